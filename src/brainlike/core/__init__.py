@@ -1,0 +1,1 @@
+"""What every layer shares: errors, labels, threads, memory, progress and safe writes."""

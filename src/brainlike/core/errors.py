@@ -1,0 +1,42 @@
+"""Errors and warnings that are meant for the user."""
+
+import warnings
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """The input cannot be analysed. The message is one line that names the cause."""
+
+
+class BrainlikeWarning(UserWarning):
+    """The result is right, but rests on something the user should know."""
+
+
+def warn(message: str) -> str:
+    """Warn, and return the message so that it can also be kept with the result."""
+    warnings.warn(message, BrainlikeWarning, stacklevel=3)
+    return message
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """Quote the first few items and count the rest."""
+    names = [repr(str(item)) for item in items]
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest if names else "none"
+
+
+def suggestion(name: str, known: Collection[str]) -> str:
+    """A sentence with the near matches of a name, or else what there is to choose from."""
+    near = get_close_matches(name, list(known), n=5)
+    return f"Did you mean {listing(near)}?" if near else f"Choose from {listing(known, 12)}."
+
+
+def check_choice(parameter: str, value: object, allowed: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in allowed:
+        raise InputError(f"{parameter} must be one of {listing(allowed, 20)}; got {value!r}.")
+
+
+def check_count(parameter: str, value: object, least: int) -> None:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or value.__index__() < least:
+        raise InputError(f"{parameter} must be a whole number of at least {least}; got {value!r}.")

@@ -1,0 +1,61 @@
+"""The one way to compile a function.
+
+Kernels are serial and release the GIL; `threads.spread` runs them side by side. numba's own
+parallel back ends abort in forked children or under other thread pools.
+"""
+
+import hashlib
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@cache
+def _cache_folder(package: str) -> str | None:
+    """A writable folder named after the source of all the package's kernels, if there is one.
+
+    numba checks only a function's own file, so a cached caller would keep an edited callee's old code.
+    """
+    digest = hashlib.sha256()
+    for path in sorted(Path(sys.modules[package].__path__[0]).rglob("*.py")):
+        source = path.read_bytes()
+        if b"@kernel" in source:
+            digest.update(source)
+    root = Path(os.environ.get("BRAINLIKE_CACHE") or user_cache_path("brainlike"))
+    folder = root / "kernels" / digest.hexdigest()[:16]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return str(folder)
+
+
+def _compile(function: Function, fastmath: set[str]) -> Function:
+    folder = _cache_folder(function.__module__.partition(".")[0])
+    config: Any = numba.config
+    previous, config.CACHE_DIR = config.CACHE_DIR, folder or ""
+    try:
+        options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+        return cast(Function, numba.njit(cache=folder is not None, **options)(function))
+    finally:
+        config.CACHE_DIR = previous
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, and keep the result on disk where that is possible."""
+    return _compile(function, set())
+
+
+def kernel_summing(function: Function) -> Function:
+    """A kernel whose sums may be regrouped, which lets them use vector instructions."""
+    return _compile(function, {"reassoc", "contract"})

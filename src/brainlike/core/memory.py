@@ -1,0 +1,34 @@
+"""One memory budget, from which every chunk size follows."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from .errors import InputError
+
+_DEFAULT = "4GB"
+_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
+_overrides: list[int] = []
+
+
+def _parse(size: int | float | str) -> int:
+    match = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([kmgt]?)b?\s*", str(size).lower())
+    if not match or float(match[1]) == 0:
+        raise InputError(f"A memory budget is a size such as '8GB' or '500MB'; got {size!r}.")
+    return int(float(match[1]) * _UNITS[match[2]])
+
+
+def budget() -> int:
+    """Bytes that working arrays may take, beside the inputs, the results and the libraries."""
+    return _overrides[-1] if _overrides else _parse(os.environ.get("BRAINLIKE_MEMORY", _DEFAULT))
+
+
+@contextmanager
+def memory_budget(size: int | str) -> Iterator[None]:
+    """Set the budget inside a `with` block, in bytes or as text such as '8GB'."""
+    _overrides.append(_parse(size))
+    try:
+        yield
+    finally:
+        _overrides.pop()

@@ -1,0 +1,103 @@
+"""One thread pool that spreads serial, GIL-free work over the cores."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from functools import cache
+
+from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
+
+from .errors import check_count
+from .memory import budget
+
+# Chunks of about this size stay in the processor's cache and still dwarf Python's overhead.
+_CHUNK_BYTES = 4_000_000
+
+
+class _State:
+    """Everything that a forked child must not inherit."""
+
+    def __init__(self) -> None:
+        self.pools: dict[int, ThreadPoolExecutor] = {}
+        self.local = threading.local()
+        self.lock = threading.Lock()
+        self.blas_limit = ExitStack()
+        self.blas_users = 0
+
+
+_state = _State()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _State.__init__(_state))
+
+_cores = cache(cpu_count)
+_controller = cache(ThreadpoolController)
+
+
+def thread_count() -> int:
+    """All the cores that this process may use, unless BRAINLIKE_THREADS says otherwise."""
+    setting = os.environ.get("BRAINLIKE_THREADS")
+    if setting is None:
+        return _cores()
+    check_count("BRAINLIKE_THREADS", int(setting) if setting.isdigit() else setting, 1)
+    return int(setting)
+
+
+@contextmanager
+def _serial_blas() -> Iterator[None]:
+    # The limit is process-wide, so the last caller out lifts it.
+    with _state.lock:
+        if _state.blas_users == 0:
+            _state.blas_limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+        _state.blas_users += 1
+    try:
+        yield
+    finally:
+        with _state.lock:
+            _state.blas_users -= 1
+            if _state.blas_users == 0:
+                _state.blas_limit.close()
+
+
+def spread(work: Callable[[slice], object], count: int, item_bytes: float) -> None:
+    """Call `work` on slices that cover `range(count)`, on all cores.
+
+    `item_bytes` is the memory that one item touches, which stands for its cost too. Calls made
+    from inside `work` stay on their thread.
+    """
+    threads = thread_count()
+    step = max(1, int(min(_CHUNK_BYTES, budget() / threads) / max(item_bytes, 1)))
+    parts = [slice(start, min(start + step, count)) for start in range(0, count, step)]
+    threads = min(threads, len(parts), max(1, int(budget() / max(item_bytes, 1))))
+    if threads <= 1 or getattr(_state.local, "busy", False):
+        for part in parts:
+            work(part)
+        return
+
+    def drain() -> None:
+        _state.local.busy = True
+        try:
+            while True:
+                try:
+                    part = parts.pop()
+                except IndexError:
+                    return
+                work(part)
+        finally:
+            parts.clear()  # After an error or Ctrl-C, the other threads stop too.
+            _state.local.busy = False
+
+    parts.reverse()
+    if threads not in _state.pools:
+        _state.pools[threads] = ThreadPoolExecutor(threads - 1, "brainlike")
+    with _serial_blas():
+        helpers = [_state.pools[threads].submit(drain) for _ in range(threads - 1)]
+        try:
+            drain()
+        finally:
+            started = [helper for helper in helpers if not helper.cancel()]
+            wait(started)
+    for helper in started:
+        helper.result()

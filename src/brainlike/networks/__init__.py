@@ -1,0 +1,1 @@
+"""Networks: loading them and reading their layers."""

@@ -1,0 +1,1 @@
+"""Representational dissimilarity matrices: computing, comparing and storing them."""

@@ -1,0 +1,1 @@
+"""Experiments with a known truth, written as real files."""

@@ -1,0 +1,23 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real recordings, which are not ours to ship."""
+    folder = os.environ.get("BRAINLIKE_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("BRAINLIKE_TEST_DATA does not name the folder of real data")
+    return Path(folder)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
