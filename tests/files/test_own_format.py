@@ -1,0 +1,60 @@
+import h5py
+import numpy as np
+import pytest
+import xarray as xr
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from brainlike.rdm.files.read import read_rdms
+from brainlike.rdm.rdms import RDMs
+
+LABELS = st.sampled_from(["é", "007", "7", "NA", "nan", "a b", "a/b.png", "顔", "$x$"])
+
+
+@settings(max_examples=20)
+@given(
+    conditions=st.lists(LABELS, min_size=2, unique=True),
+    subjects=st.lists(LABELS, min_size=1, unique=True),
+    times=st.lists(st.floats(-1, 1), min_size=1, max_size=3, unique=True),
+    seed=st.integers(0, 999),
+)
+def test_round_trip(tmp_path_factory, conditions, subjects, times, seed):
+    n, path = len(conditions), tmp_path_factory.mktemp("trip") / "é 1.nc"
+    values = np.random.default_rng(seed).normal(size=(len(subjects), len(times), n * (n - 1) // 2))
+    values[values > 1] = np.nan
+    RDMs(values, conditions, {"subject": subjects, "time": times}, metric="crossnobis", notes=["é"]).save(
+        path
+    )
+    rdms = read_rdms(path)
+    assert_array_equal(rdms.values, values)
+    assert (rdms.conditions, rdms.metric, rdms.notes) == (tuple(conditions), "crossnobis", ("é",))
+    assert [(dim, labels.tolist()) for dim, labels in rdms.coords.items()] == [
+        ("subject", subjects),
+        ("time", times),
+    ]
+
+
+@pytest.fixture
+def saved(tmp_path, make_rdms):
+    RDMs(make_rdms(3, 2)[0], ["10", "2", "1"], ("subject",)).save(tmp_path / "IT.nc")
+    return tmp_path / "IT.nc"
+
+
+def test_checked_against_images_by_label(saved, make_images, refused):
+    rdms = read_rdms(saved, images=make_images("1", "2", "10"))
+    assert rdms.conditions == ("1", "2", "10")
+    with h5py.File(saved) as file:
+        assert_array_equal(rdms.values, file["dissimilarity"][()][:, ::-1])
+    refused(saved, "missing from the file: '3'", images=make_images("3"))
+
+
+def test_a_newer_version_is_refused(saved, refused):
+    with h5py.File(saved, "r+") as file:
+        file.attrs["format_version"] += 1
+    refused(saved, "format version 2.*upgrade")
+
+
+def test_foreign_netcdf_is_refused(tmp_path, refused):
+    xr.Dataset({"x": ("pair", np.ones(3))}).to_netcdf(tmp_path / "x.nc", engine="h5netcdf")
+    refused(tmp_path / "x.nc", "not written by brainlike")
