@@ -1,0 +1,53 @@
+"""Faster float32 convolutions for one image at a time on the CPU."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import torch
+from torch import nn
+
+from . import winograd
+
+Convolve = Callable[[torch.Tensor], torch.Tensor]
+
+# Below these, the transforms or the larger weights cost more than Winograd's method saves.
+_WINOGRAD_CHANNELS = 64
+_WINOGRAD_PIXELS = 100
+
+
+def speed_up_convolutions(module: nn.Module) -> None:
+    """Replace the forward pass of every plain convolution, in place. Outputs become channels-last."""
+    for part in module.modules():
+        # A subclass, a patched forward or a hook (weight norm, pruning) may compute something else.
+        plain = type(part) is nn.Conv2d and "forward" not in vars(part) and not part._forward_pre_hooks
+        if plain and part.padding_mode == "zeros" and not isinstance(part.padding, str):
+            part.forward = _fast_forward(part)  # type: ignore[method-assign]
+
+
+def _fast_forward(conv: nn.Module) -> Convolve:
+    """A function, so that copies of the module share its prepared weights."""
+    method = cache(partial(_method, conv))
+    return lambda images: method(images.shape)(images)
+
+
+def _method(conv: Any, shape: torch.Size) -> Convolve:
+    weight, bias = conv.weight, conv.bias
+    dense = conv.groups == 1 and conv.dilation == (1, 1)
+    if dense and conv.padding == (0, 0) and conv.kernel_size == shape[2:]:
+        rows = weight.flatten(1)
+        return lambda images: nn.functional.linear(images.flatten(1), rows, bias)[..., None, None]
+    if (
+        dense
+        and (conv.kernel_size, conv.stride, conv.padding) == ((3, 3), (1, 1), (1, 1))
+        and min(conv.in_channels, conv.out_channels) >= _WINOGRAD_CHANNELS
+        and shape[2] * shape[3] >= _WINOGRAD_PIXELS
+    ):
+        offsets = weight.new_zeros(len(weight)) if bias is None else bias
+        return partial(winograd.convolve, weight=winograd.transform_weight(weight), bias=offsets)
+    geometry = conv.padding, conv.stride, conv.dilation, conv.groups
+    # oneDNN would otherwise rearrange the weights anew for every image.
+    packed = torch.ops.mkldnn._reorder_convolution_weight(weight, *geometry, shape)
+    return lambda images: torch.ops.mkldnn._convolution_pointwise(
+        images.contiguous(memory_format=torch.channels_last), packed, bias, *geometry, "none", [], ""
+    )

@@ -1,0 +1,67 @@
+"""A network with the preprocessing that belongs to its weights."""
+
+import hashlib
+import os
+from dataclasses import dataclass, replace
+
+import torch
+from torch import nn
+
+from ..core.atomic import PathLike
+from ..core.errors import InputError
+from .preprocessing import Preprocess, Preprocessing
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    name: str
+    module: nn.Module
+    preprocess: Preprocess
+
+    def describe(self) -> str:
+        """How images reach the network: a phrase that completes "Images were ..."."""
+        if isinstance(self.preprocess, Preprocessing):
+            return str(self.preprocess)
+        name = getattr(self.preprocess, "__name__", type(self.preprocess).__name__)
+        return f"prepared by a custom function ({name})"
+
+    def weights_sha256(self) -> str:
+        """A digest of every parameter and buffer, whatever file, device or layout holds them."""
+        digest = hashlib.sha256()
+        for name, value in sorted(self.module.state_dict().items()):
+            if isinstance(value, torch.Tensor):
+                digest.update(f"{name} {value.dtype} {tuple(value.shape)}".encode())
+                digest.update(value.cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
+        return digest.hexdigest()
+
+    def __repr__(self) -> str:
+        return f"<Network {self.name}: images {self.describe()}>"
+
+
+NetworkLike = PathLike | nn.Module | Network
+
+
+def load_network(network: NetworkLike, preprocess: Preprocess | None = None) -> Network:
+    """Load trained weights by their timm name, or wrap a module. `preprocess` overrides the weights' own."""
+    if preprocess is not None and not callable(preprocess):
+        raise InputError(f"preprocess must be a function from a PIL image to a tensor; got {preprocess!r}.")
+    if isinstance(network, Network):
+        return network if preprocess is None else replace(network, preprocess=preprocess)
+    if isinstance(network, str | os.PathLike):
+        from .pretrained import load_pretrained  # Importing timm takes seconds.
+
+        name, module = load_pretrained(os.fspath(network))
+    elif isinstance(network, nn.Module):
+        name, module = type(network).__name__, network
+    else:
+        raise InputError(f"network must be a timm name or a torch.nn.Module; got {type(network).__name__}.")
+    if any(isinstance(part, torch.jit.ScriptModule) for part in module.modules()):
+        raise InputError(f"{name}: the layers of TorchScript code cannot be read; give the original module.")
+    if preprocess is None:
+        config = getattr(module, "pretrained_cfg", None)
+        if not config:
+            raise InputError(
+                f"{name} carries no preprocessing; give preprocess=, a function from a PIL image to a tensor."
+            )
+        preprocess = Preprocessing.from_timm(config)
+    return Network(name, module, preprocess)

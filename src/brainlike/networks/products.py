@@ -1,0 +1,73 @@
+"""The images' inner products, summed in float64 over blocks of units."""
+
+import numpy as np
+
+from ..core.memory import budget
+from ..core.threads import spread, thread_count
+
+# Units converted to float64 at once: enough for an efficient product.
+_WIDTH = 2048
+# A pattern that keeps less than this share of its squared length once its mean is gone was flat.
+_FLAT = 2.0**-44
+
+
+def unit_means(values: np.ndarray, origin: slice | None) -> np.ndarray:
+    """What centring takes from (image, unit): the float64 mean of the `origin` rows, or zero."""
+    return np.zeros(1) if origin is None else values[origin].mean(0, dtype=np.float64)
+
+
+def working_bytes(images: int) -> int:
+    """The memory that `Products` needs for this many images."""
+    return 8 * images**2 + _lanes(images) * _lane_bytes(images)
+
+
+def _width(images: int) -> int:
+    return min(_WIDTH, max(64, budget() // (128 * images)))
+
+
+def _lane_bytes(images: int) -> int:
+    return 8 * images * (2 * images + _width(images))
+
+
+def _lanes(images: int) -> int:
+    """One lane per thread; or, where their sums would crowd the budget, one that BLAS spreads itself."""
+    return thread_count() if thread_count() * _lane_bytes(images) <= budget() / 4 else 1
+
+
+class Products:
+    """The Gram matrix of the first `count` images, with units centred on the `origin` rows."""
+
+    def __init__(self, count: int, origin: slice | None) -> None:
+        self._origin = origin
+        self.gram = np.zeros((count, count))
+        self._sums = np.zeros(count)
+        self.units = 0
+
+    def add(self, values: np.ndarray) -> None:
+        """Take in more units, (image, unit)."""
+        count = len(self.gram)
+        lanes, width = _lanes(count), _width(count)
+        grams, sums = np.zeros((lanes, count, count)), np.zeros((lanes, count))
+
+        # Each lane has its own units and its own sum, so that the threads' timing changes no digit.
+        def work(part: slice) -> None:
+            for lane in range(part.start, part.stop):
+                for start in range(lane * width, values.shape[1], lanes * width):
+                    units = values[:, start : start + width]
+                    chunk = units[:count].astype(np.float64)
+                    chunk -= unit_means(units, self._origin)
+                    grams[lane] += chunk @ chunk.T
+                    sums[lane] += chunk.sum(1)
+
+        spread(work, lanes, min(values.nbytes, budget()) / lanes)
+        for gram in grams:
+            self.gram += gram
+        self._sums += sums.sum(0)
+        self.units += values.shape[1]
+
+    def covariances(self) -> np.ndarray:
+        """The Gram matrix that the patterns would have, each less its own mean over units."""
+        gram = self.gram - np.outer(self._sums, self._sums) / self.units
+        flat = gram.diagonal() <= _FLAT * self.gram.diagonal()
+        gram[flat] = gram[:, flat] = 0
+        return gram

@@ -1,0 +1,97 @@
+"""Reading taps from image files, from any number of threads."""
+
+from collections.abc import Callable, Sequence
+from math import prod
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from ..core.errors import InputError
+from ..stimuli.images import open_image
+from .convolutions import speed_up_convolutions
+from .loading import Network
+from .running import device, evaluating, observe, precision, replicate
+from .taps import Layers, Tap, choose_taps
+from .trace import sample, trace
+
+# Of a layer's largest value: far above float32 rounding, far below any change in what is computed.
+_AGREEMENT = 1e-4
+# Arrays the size of the largest output that a forward pass holds at once.
+_LIVE_OUTPUTS = 4
+
+
+class Reader:
+    """A network with its taps chosen, and tried on the `example` image."""
+
+    def __init__(self, network: Network, layers: Layers, tokens: str, example: Path) -> None:
+        self.network = network
+        self.dtype = np.dtype(np.float64 if precision(network.module) == torch.float64 else np.float32)
+        with evaluating(network.module):
+            traced = trace(network, open_image(example))
+            self.taps = choose_taps(network, traced, layers, tokens)
+            self._template = self._checked_replica(example)
+        self.image_bytes = _LIVE_OUTPUTS * self.dtype.itemsize * max(prod(c.shape) for c in traced.calls)
+        # Recurrent modules often keep their state on themselves, so no two threads share a replica.
+        self._idle: list[nn.Module] = []
+
+    def read(self, path: Path, taps: Sequence[Tap], receive: Callable[[Tap, torch.Tensor], None]) -> None:
+        """Show `receive` each tap's output for one image. Call it inside `evaluating`."""
+        try:
+            replica = self._idle.pop()
+        except IndexError:
+            replica = replicate(self._template)
+        self._run(replica, path, taps, receive)
+        self._idle.append(replica)
+
+    def _run(
+        self,
+        replica: nn.Module,
+        path: Path,
+        taps: Sequence[Tap],
+        receive: Callable[[Tap, torch.Tensor], None],
+    ) -> None:
+        waiting = {(tap.call.module, tap.call.number): tap for tap in taps}
+
+        def observer(name: str, number: int, output: torch.Tensor) -> bool:
+            if tap := waiting.pop((name, number), None):
+                if output.shape != tap.call.shape:
+                    raise InputError(
+                        f"{path}: layer {tap.label!r} has shape {tuple(output.shape)} for this image and "
+                        f"{tap.call.shape} for the first; preprocess must give all images one size."
+                    )
+                receive(tap, output)
+            return not waiting
+
+        observe(replica, self.network.preprocess(open_image(path)), {name for name, _ in waiting}, observer)
+        for tap in waiting.values():
+            raise InputError(f"{path}: layer {tap.label!r} ran for the first image, but not for this one.")
+
+    def _checked_replica(self, example: Path) -> nn.Module:
+        """The fastest form of the module that gives what its plain forward pass gave."""
+        if device().type == "cpu" and self.dtype == np.float32:
+            fast = replicate(self.network.module)
+            speed_up_convolutions(fast)
+            try:
+                self._check_repeatable(fast, example)
+                return fast
+            except Exception:  # Such as `.view` on a channels-last tensor. A real fault recurs below.
+                pass
+        plain = replicate(self.network.module)
+        self._check_repeatable(plain, example)
+        return plain
+
+    def _check_repeatable(self, template: nn.Module, example: Path) -> None:
+        def compare(tap: Tap, output: torch.Tensor) -> None:
+            expected, found = tap.call.sample.double(), sample(output).double()
+            slack = _AGREEMENT * float(expected.nan_to_num(0, 0, 0).abs().max())
+            if not torch.allclose(found, expected, rtol=0, atol=slack, equal_nan=True):
+                raise InputError(
+                    f"Layer {tap.label!r} of {self.network.name} changes when the same image is shown again: "
+                    "the module or its preprocessing is random, or keeps state from one image to the next."
+                )
+
+        replica = replicate(template)
+        for _ in range(2):  # Only a second run shows state that the first left behind.
+            self._run(replica, example, self.taps, compare)

@@ -1,0 +1,104 @@
+"""Running a module on one image, at full precision, without changing the user's module.
+
+Images go through alone. No image can then affect another, not even through rounding, and no output
+has a batch axis that would have to be found.
+"""
+
+import copy
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import torch
+from torch import nn
+
+WHOLE = "output"
+"""The layer name of the network as a whole, unless one of its modules has that name."""
+
+Observer = Callable[[str, int, torch.Tensor], bool]
+"""Sees a module's name, which of its calls this is (from 1) and its output. True ends the pass."""
+
+
+class _Done(BaseException):
+    """Not an Exception, so that the module's own handlers let it through."""
+
+
+def device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def precision(module: nn.Module) -> torch.dtype:
+    """float32, unless the module is in float64."""
+    first = next((p for p in chain(module.parameters(), module.buffers()) if p.is_floating_point()), None)
+    return torch.float64 if first is not None and first.dtype == torch.float64 else torch.float32
+
+
+def named_layers(module: nn.Module) -> dict[str, nn.Module]:
+    return {name or WHOLE: part for name, part in module.named_modules()}
+
+
+def replicate(module: nn.Module) -> nn.Module:
+    """A copy for evaluation that has its own state and hooks, and shares the memory of the weights."""
+    memo: dict[int, Any] = {id(p): nn.Parameter(p.detach(), requires_grad=False) for p in module.parameters()}
+    for part in module.modules():
+        for value in vars(part).values():
+            if isinstance(value, torch.Tensor) and not value.is_leaf:  # deepcopy refuses these.
+                memo[id(value)] = value.detach().clone()
+    replica = copy.deepcopy(module, memo).to(device())
+    replica.eval()
+    return replica.float() if precision(module) == torch.float32 else replica
+
+
+@contextmanager
+def evaluating(module: nn.Module) -> Iterator[None]:
+    """Make torch exact and repeatable inside a `with` block, and put everything back afterwards."""
+    backends: Any = torch.backends
+    settings: list[tuple[object, str, object]] = [
+        (backends.cudnn, "benchmark", False),
+        (backends.cudnn, "deterministic", True),
+        *((kind, "fp32_precision", "ieee") for kind in (backends.cuda.matmul, backends.mkldnn.matmul)),
+        *((kind, "fp32_precision", "ieee") for kind in (backends.cudnn.conv, backends.mkldnn.conv)),
+        *((kind, "fp32_precision", "ieee") for kind in (backends.cudnn.rnn, backends.mkldnn.rnn)),
+        # A closure inside a replica still calls the original's parts.
+        *((part, "training", False) for part in module.modules()),
+    ]
+    with ExitStack() as restore:
+        for owner, name, value in settings:
+            restore.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, value)
+        restore.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(1)
+        yield
+
+
+def observe(replica: nn.Module, pixels: torch.Tensor, names: Iterable[str], observer: Observer) -> None:
+    """Run (channel, y, x) through, showing each output of the named modules before anything overwrites it."""
+    calls: Counter[str] = Counter()
+
+    def hook(name: str, module: nn.Module, inputs: Any, output: Any) -> None:
+        calls[name] += 1
+        tensor = next(_tensors(output), None)
+        if tensor is not None and observer(name, calls[name], tensor):
+            raise _Done
+
+    if torch.get_num_threads() != 1:  # The setting is per thread; the cores are shared out by image.
+        torch.set_num_threads(1)
+    layers, place = named_layers(replica), device()
+    with ExitStack() as hooks, torch.no_grad(), torch.autocast(place.type, enabled=False):
+        for name in names:
+            hooks.enter_context(layers[name].register_forward_hook(partial(hook, name)))
+        try:
+            replica(torch.as_tensor(pixels)[None].to(place, precision(replica), copy=True))
+        except _Done:
+            return
+
+
+def _tensors(output: Any) -> Iterator[torch.Tensor]:
+    if isinstance(output, torch.Tensor):
+        yield output
+    elif isinstance(output, tuple | list | Mapping):
+        for item in output.values() if isinstance(output, Mapping) else output:
+            yield from _tensors(item)

@@ -1,0 +1,65 @@
+"""What a network does with one image: which modules run, in what order, with what outputs."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import torch
+from PIL import Image
+
+from ..core.errors import InputError
+from .failures import one_line
+from .loading import Network
+from .running import named_layers, observe, replicate
+
+_SAMPLE = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """One call of one module."""
+
+    module: str
+    number: int
+    label: str
+    """The module's name, with `@number` if it is called more than once."""
+    depth: int
+    """How many calls ended before this one."""
+    shape: tuple[int, ...]
+    sample: torch.Tensor
+
+
+@dataclass(frozen=True)
+class Trace:
+    input_shape: tuple[int, ...]
+    calls: list[Call]
+
+
+def sample(output: torch.Tensor) -> torch.Tensor:
+    """A copy of some values from all over an output, by which two runs can be compared."""
+    size = output.numel()
+    # A large prime stride falls in step with no axis.
+    index = torch.arange(min(size, _SAMPLE), device=output.device) * 1_000_003 % max(size, 1)
+    return output.take(index).cpu()
+
+
+def trace(network: Network, image: Image.Image) -> Trace:
+    """Run the network as it is written, with no shortcut."""
+    calls: list[Call] = []
+
+    def record(name: str, number: int, output: torch.Tensor) -> bool:
+        calls.append(Call(name, number, name, len(calls), tuple(output.shape), sample(output)))
+        return False
+
+    pixels = network.preprocess(image)
+    if not hasattr(pixels, "shape"):
+        raise InputError(f"preprocess must return a tensor; got {type(pixels).__name__}.")
+    shape = tuple(pixels.shape)
+    try:
+        observe(replicate(network.module), pixels, named_layers(network.module), record)
+    except Exception as error:  # The module is the user's code, and may raise anything.
+        raise InputError(
+            f"{network.name} failed on an input of shape {(1, *shape)} ({one_line(error)})."
+        ) from error
+    counts = Counter(call.module for call in calls)
+    numbered = [replace(c, label=f"{c.module}@{c.number}") if counts[c.module] > 1 else c for c in calls]
+    return Trace(shape, numbered)
