@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from importlib import import_module
 
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
@@ -33,7 +34,12 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: _State.__init__(_state))
 
 _cores = cache(cpu_count)
-_controller = cache(ThreadpoolController)
+
+
+@cache
+def _controller() -> ThreadpoolController:
+    import_module("scipy.linalg")  # Kernels call SciPy's BLAS, which must be loaded to be found.
+    return ThreadpoolController()
 
 
 def thread_count() -> int:
@@ -61,16 +67,17 @@ def _serial_blas() -> Iterator[None]:
                 _state.blas_limit.close()
 
 
-def spread(work: Callable[[slice], object], count: int, item_bytes: float) -> None:
+def spread(work: Callable[[slice], object], count: int, item_bytes: float, least: int = 1) -> None:
     """Call `work` on slices that cover `range(count)`, on all cores.
 
-    `item_bytes` is the memory that one item touches, which stands for its cost too. Calls made
-    from inside `work` stay on their thread.
+    `item_bytes` is the memory that one item touches, which stands for its cost too. Slices hold
+    `least` items if the budget allows. Calls made from inside `work` stay on their thread.
     """
     threads = thread_count()
-    step = max(1, int(min(_CHUNK_BYTES, budget() / threads) / max(item_bytes, 1)))
+    item_bytes = max(item_bytes, 1)
+    step = max(1, int(min(max(_CHUNK_BYTES / item_bytes, least), budget() / threads / item_bytes)))
     parts = [slice(start, min(start + step, count)) for start in range(0, count, step)]
-    threads = min(threads, len(parts), max(1, int(budget() / max(item_bytes, 1))))
+    threads = min(threads, len(parts), max(1, int(budget() / item_bytes)))
     if threads <= 1 or getattr(_state.local, "busy", False):
         for part in parts:
             work(part)

@@ -1,18 +1,19 @@
 """From the inner products of patterns to their distances, with ties intact."""
 
+from functools import lru_cache
+
 import numpy as np
 
-from ..core.kernel import kernel
+from ..core.kernel import kernel, kernel_summing
 from .pairs import pair_count
 
 # Inner products in float64 are good to well within this share of the patterns' squared lengths.
 _ROUNDING = 2.0**-46
+_ALWAYS_SORTED = 5000  # pairs
 
 
-def gram_distances(
-    gram: np.ndarray, *, angular: bool, scale: float = 1.0, out: np.ndarray | None = None
-) -> np.ndarray:
-    """Condensed distances (batch, pair) from symmetric float64 Gram matrices (batch, n, n).
+def gram_distances(gram: np.ndarray, *, angular: bool, scale: float = 1.0) -> np.ndarray:
+    """Condensed distances (batch, pair) from the upper triangles of float64 Gram matrices (batch, n, n).
 
     Angular distances are 1 - cosine. A pattern of length zero has no angle, so its cells are
     missing, unless all patterns are zero: that RDM is constant. Otherwise the distances are
@@ -20,59 +21,109 @@ def gram_distances(
 
     Distances that differ by rounding alone come out equal, since a split tie changes rank scores.
     """
-    if out is None:
-        out = np.empty((len(gram), pair_count(gram.shape[-1])))
-    if angular:
-        _angular(gram, out)
-        typical = np.ones(len(gram))
-    else:
-        _squared(gram, scale, out)
-        typical = scale * np.median(np.abs(np.diagonal(gram, axis1=1, axis2=2)), axis=1)
-    restore_ties(out, typical)
+    out = np.empty((len(gram), pair_count(gram.shape[-1])))
+    squares = np.diagonal(gram, axis1=1, axis2=2).copy()
+    for matrix, lengths, distances in zip(np.ascontiguousarray(gram), squares, out, strict=True):
+        _fill_rows(matrix, 0, _row_terms(lengths, angular), angular, scale, distances)
+    _finish(out, squares, angular, scale)
     return out
+
+
+def pattern_distances(
+    left: np.ndarray, right: np.ndarray, *, angular: bool, scale: float, out: np.ndarray
+) -> None:
+    """`gram_distances` of the symmetric products left @ right.T (batch, n, channel), never held whole."""
+    squares = np.empty(left.shape[:2])
+    _multiply_in_panels(left, right, angular, scale, squares, out)
+    _finish(out, squares, angular, scale)
+
+
+def _finish(distances: np.ndarray, squares: np.ndarray, angular: bool, scale: float) -> None:
+    if angular:
+        distances[~squares.any(1)] = 0
+    restore_ties(distances, np.ones(len(squares)) if angular else scale * np.median(np.abs(squares), axis=1))
 
 
 def restore_ties(distances: np.ndarray, typical: np.ndarray) -> None:
     """Merge, in place, distances (batch, pair) that only rounding at the `typical` size (batch,) parts."""
-    _merge_ties(distances, np.sort(distances), typical)
+    if distances.shape[1] < _ALWAYS_SORTED:
+        _merge_ties(distances, np.sort(distances), typical)
+        return
+    # Sorting a large RDM costs more than computing it. Ties come from repeated patterns, which
+    # show as a zero, or from discrete ones, which show in a sample.
+    sample = np.sort(distances.take(_sample(distances.shape[1]), 1))
+    for row in np.flatnonzero(_may_tie(distances, sample, typical)):
+        _merge_ties(distances[row : row + 1], np.sort(distances[row : row + 1]), typical[row : row + 1])
+
+
+@lru_cache(maxsize=16)
+def _sample(n_pairs: int) -> np.ndarray:
+    """Enough cells to meet about 32 ties, if each cell has one equal."""
+    return np.sort(np.random.default_rng(0).choice(n_pairs, int(8 * np.sqrt(n_pairs)), replace=False))
 
 
 @kernel
-def _angular(gram: np.ndarray, out: np.ndarray) -> None:
-    n = gram.shape[1]
-    inverse_length = np.empty(n)
-    for batch in range(len(gram)):
-        any_length = False
+def _may_tie(distances: np.ndarray, sample: np.ndarray, typical: np.ndarray) -> np.ndarray:
+    found = np.empty(len(distances), np.bool_)
+    for batch in range(len(distances)):
+        row, lower, higher, signs = distances[batch], sample[batch, :-1], sample[batch, 1:], 0
+        for k in range(len(row)):
+            signs += row[k] == 0
+        for k in range(len(lower)):
+            signs += higher[k] - lower[k] <= _ROUNDING * (typical[batch] + abs(higher[k]))
+        found[batch] = signs > 0
+    return found
+
+
+@kernel_summing
+def _multiply_in_panels(
+    left: np.ndarray, right: np.ndarray, angular: bool, scale: float, squares: np.ndarray, out: np.ndarray
+) -> None:
+    # A few rows at a time stay in the cache, and most of the lower triangle is never computed.
+    n_batches, n, n_channels = left.shape
+    step = 40 if n < 400 else 96
+    buffer = np.empty(step * n)
+    for batch in range(n_batches):
         for i in range(n):
-            square = gram[batch, i, i]
-            inverse_length[i] = 1 / np.sqrt(square) if square > 0 else np.nan
-            any_length |= square > 0
-        start = 0
-        for i in range(n - 1):
-            products, others = gram[batch, i, i + 1 :], inverse_length[i + 1 :]
-            row, own = out[batch, start : start + n - 1 - i], inverse_length[i]
-            for j in range(len(row)):
+            square = 0.0
+            for k in range(n_channels):
+                square += left[batch, i, k] * right[batch, i, k]
+            squares[batch, i] = square
+        terms = _row_terms(squares[batch], angular)
+        for start in range(0, n - 1, step):
+            rows = left[batch, start : start + step]
+            panel = buffer[: len(rows) * (n - start)].reshape(len(rows), n - start)
+            np.dot(rows, right[batch, start:].T, panel)
+            _fill_rows(panel, start, terms, angular, scale, out[batch])
+
+
+@kernel
+def _row_terms(squares: np.ndarray, angular: bool) -> np.ndarray:
+    """What each pattern brings to its distances: its inverse length, or its squared length."""
+    terms = np.empty(len(squares))
+    for i, square in enumerate(squares):
+        terms[i] = square if not angular else 1 / np.sqrt(square) if square > 0 else np.nan
+    return terms
+
+
+@kernel
+def _fill_rows(
+    panel: np.ndarray, start: int, terms: np.ndarray, angular: bool, scale: float, out: np.ndarray
+) -> None:
+    """Distances from the part of a Gram matrix whose top left cell is (start, start)."""
+    n = len(terms)
+    for i in range(start, start + len(panel)):
+        products, own, others = panel[i - start, i - start + 1 :], terms[i], terms[i + 1 :]
+        row = out[i * (2 * n - i - 1) // 2 :]
+        if angular:
+            for j in range(len(others)):
                 distance = 1 - products[j] * (own * others[j])
-                row[j] = 0.0 if distance < _ROUNDING or not any_length else distance
-            start += len(row)
-
-
-@kernel
-def _squared(gram: np.ndarray, scale: float, out: np.ndarray) -> None:
-    n = gram.shape[1]
-    squares = np.empty(n)
-    for batch in range(len(gram)):
-        for i in range(n):
-            squares[i] = gram[batch, i, i]
-        start = 0
-        for i in range(n - 1):
-            products, others = gram[batch, i, i + 1 :], squares[i + 1 :]
-            row, own = out[batch, start : start + n - 1 - i], squares[i]
-            for j in range(len(row)):
+                row[j] = 0.0 if distance < _ROUNDING else distance
+        else:
+            for j in range(len(others)):
                 lengths = own + others[j]
                 distance = lengths - 2 * products[j]
                 row[j] = 0.0 if abs(distance) < _ROUNDING * abs(lengths) else distance * scale
-            start += len(row)
 
 
 @kernel

@@ -59,7 +59,7 @@ class RDMs:
             raise InputError(f"Axis names are text, other than {listing(_RESERVED)}; got {names}.")
         condensed = _condense(as_numbers(values, "RDM values"), labels, names)
         coords = {
-            name: _axis_labels(name, dims[name] if isinstance(dims, Mapping) else None, size)
+            name: axis_labels(name, dims[name] if isinstance(dims, Mapping) else None, size)
             for name, size in zip(names, condensed.shape, strict=False)
         }
         self._adopt(condensed, labels, coords, metric, notes)
@@ -127,7 +127,7 @@ class RDMs:
                 raise InputError(f"Axis {dim!r} has no {label!r}; its labels: {listing(known)}.") from None
             coords = dict(result.coords)
             if index.ndim:
-                coords[dim] = _axis_labels(dim, known[index], len(index))
+                coords[dim] = axis_labels(dim, known[index], len(index))
             else:
                 del coords[dim]
             result = result._like(result.values.take(index, axis), coords)
@@ -189,14 +189,15 @@ class RDMs:
         metric, notes = data.attrs.get("metric"), json.loads(data.attrs["notes"])
         return cls(values.values, data["condition"].values, dims, metric=metric, notes=notes)
 
+    def title(self, index: tuple[int, ...]) -> str:
+        """Name the RDM at one position along the leading axes."""
+        return ", ".join(f"{dim} {self.coords[dim][i]}" for dim, i in zip(self.dims, index, strict=True))
+
     def plot(self) -> Figure:
         """Draw the RDMs as a grid of pictures."""
         from ..plot.matrices import rdm_grid
 
-        titles = [
-            ", ".join(f"{dim} {self.coords[dim][i]}" for dim, i in zip(self.dims, index, strict=True))
-            for index in np.ndindex(self.values.shape[:-1])
-        ]
+        titles = [self.title(index) for index in np.ndindex(self.values.shape[:-1])]
         if len(titles) > 60:
             raise InputError(f"{len(titles)} RDMs are too many to draw (60 at most); use .sel() or .mean().")
         return rdm_grid(
@@ -234,7 +235,7 @@ def mean_of_present(values: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarr
         return np.where(present, values, 0).sum(axis) / present.sum(axis)
 
 
-def _axis_labels(name: str, labels: Any, size: int) -> np.ndarray:
+def axis_labels(name: str, labels: Any, size: int) -> np.ndarray:
     if size == 0:
         raise InputError(f"Axis {name!r} is empty.")
     if labels is None:

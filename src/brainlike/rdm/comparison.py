@@ -1,0 +1,70 @@
+"""Scores of model RDMs against brain RDMs."""
+
+import numpy as np
+import xarray as xr
+
+from ..core.errors import InputError, warn
+from .rdms import RDMs, check_rdms
+from .scoring import METHODS, Rows, is_constant, scores
+
+LEAST_CELLS = 3
+
+
+def compare(models: RDMs, brain: RDMs, *, method: str = "spearman") -> xr.DataArray:
+    """How alike each model RDM and each brain RDM are, over the models' axes, then the brain's.
+
+    Conditions match by label. Axes of the same name are aligned by label and paired; the others
+    are crossed. Two RDMs are compared on the cells that both have, and a constant RDM scores 0.
+
+    Methods: `pearson`, `spearman`, `rho-a`, `tau-a`, `cosine`, `whitened-cosine`, `whitened-pearson`.
+    """
+    check_rdms("models", models)
+    check_rdms("brain", brain)
+    check_comparable(brain)
+    models = models.aligned_to(brain)
+    paired, own, other = split_axes(models, brain)
+    left, right = Rows(models.grouped(paired, own), method), Rows(brain.grouped(paired, other), method)
+    values = scores(left, right)[0]
+    if (sparse := too_few_cells(left.values, right.values)).any():
+        values[sparse] = np.nan
+        warn(f"{sparse.sum()} scores are NaN: their two RDMs share fewer than {LEAST_CELLS} cells.")
+    coords = {**models.coords, **brain.coords}
+    dims = (*paired, *own, *other)
+    shaped = values.reshape([len(coords[dim]) for dim in dims])
+    result = xr.DataArray(
+        shaped, coords, dims, "score", {"method": method, "long_name": METHODS[method].title}
+    )
+    return result.transpose(*models.dims, *other)
+
+
+def split_axes(models: RDMs, brain: RDMs) -> tuple[list[str], list[str], list[str]]:
+    """The axes that both have, those of the models alone, and those of the brain alone."""
+    paired = [dim for dim in models.dims if dim in brain.dims]
+    return paired, *([dim for dim in side.dims if dim not in paired] for side in (models, brain))  # type: ignore[return-value]
+
+
+def check_comparable(rdms: RDMs) -> None:
+    if len(rdms.conditions) < 3:
+        raise InputError(f"Comparing RDMs needs at least 3 conditions; got {len(rdms.conditions)}.")
+
+
+def too_few_cells(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Which left and right rows (group, row, pair) share too few cells: (group, left, right)."""
+    if not np.isnan(left.sum() + right.sum()):
+        return np.zeros((*left.shape[:2], right.shape[1]), bool)
+    left, right = ((~np.isnan(side)).astype(np.float32) for side in (left, right))
+    return left @ right.mT < LEAST_CELLS
+
+
+def remarks(rdms: RDMs, name: str) -> list[str]:
+    """What a reader of scores should know about these RDMs: which are constant, and what is missing."""
+    notes = [f"{name}: {note}" for note in rdms.notes]
+    constant = is_constant(rdms.values)
+    if constant.any():
+        places = [rdms.title(tuple(index)) for index in np.argwhere(constant)]
+        more = f"; and {len(places) - 8} more" if len(places) > 8 else ""
+        which = f" ({'; '.join(places[:8])}{more})" if rdms.dims else ""
+        notes.append(f"{name}: a constant RDM has no geometry to compare, and scores 0{which}.")
+    if missing := np.count_nonzero(np.isnan(rdms.values)):
+        notes.append(f"{name}: {missing} of {rdms.values.size} cells are missing; scores use the rest.")
+    return notes

@@ -1,0 +1,87 @@
+"""Trials in whatever form the user has them, as plain arrays with their axes' labels."""
+
+import sys
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..core.errors import InputError, listing, suggestion
+from ..core.labels import as_labels
+from .rdms import as_numbers
+
+
+@dataclass(frozen=True)
+class Patterns:
+    values: np.ndarray  # (*other axes, trial, channel, time)
+    coords: dict[str, np.ndarray]  # the other axes, then time if the input has it
+    channels: np.ndarray | None = None
+    columns: dict[str, Any] = field(default_factory=dict)  # one value per trial
+    sensor_types: tuple[str, ...] = ()
+
+    def per_trial(self, labels: Any, what: str) -> tuple[str, ...]:
+        """One label per trial, from a sequence or from the name of a column."""
+        if isinstance(labels, str):
+            if labels not in self.columns:
+                raise InputError(
+                    f"The patterns have no column {labels!r}. {suggestion(labels, self.columns)}"
+                )
+            labels = self.columns[labels]
+        result = as_labels(labels, what)
+        if len(result) != self.values.shape[-3]:
+            raise InputError(f"There are {self.values.shape[-3]} trials but {len(result)} {what}.")
+        return result
+
+
+def as_patterns(source: Any, what: str = "patterns") -> Patterns:
+    mne = sys.modules.get("mne")  # Whoever passes epochs has imported it already.
+    if mne is not None and isinstance(source, mne.BaseEpochs):
+        return _from_epochs(source)
+    if isinstance(source, xr.DataArray) and source.ndim >= 2:
+        return _from_data_array(source, what)
+    values = _numbers(source, what)
+    if values.ndim not in (2, 3) or values.size == 0:
+        raise InputError(
+            f"{what} must be (trial, channel) or (trial, channel, time); got shape {values.shape}. "
+            "For more axes, name them in an xarray.DataArray."
+        )
+    if values.ndim == 2:
+        return Patterns(values[..., None], {})
+    return Patterns(values, {"time": np.arange(values.shape[2])})
+
+
+def _numbers(source: Any, what: str) -> np.ndarray:
+    # Sums are made in float64 anyway, so float32 trials need no copy.
+    if type(source) is np.ndarray and source.dtype == np.float32:
+        return source
+    return as_numbers(source, what)
+
+
+def _from_epochs(epochs: Any) -> Patterns:
+    picked = epochs.copy().load_data().pick("data", exclude="bads")
+    table = picked.metadata
+    return Patterns(
+        picked.get_data(copy=False),
+        {"time": picked.times},
+        np.array(picked.ch_names),
+        {} if table is None else {str(name): table[name] for name in table},
+        tuple(picked.get_channel_types(unique=True)),
+    )
+
+
+def _from_data_array(array: xr.DataArray, what: str) -> Patterns:
+    unnamed = [dim for dim in array.dims if dim not in ("trial", "channel", "time", "subject")]
+    try:
+        trial, channel = (name if name in array.dims else unnamed.pop(0) for name in ("trial", "channel"))
+    except IndexError:
+        raise InputError(f"{what} need a 'trial' and a 'channel' axis; got {listing(array.dims)}.") from None
+    others = [dim for dim in array.dims if dim not in (trial, channel, "time")]
+    time = ["time"] if "time" in array.dims else []
+    values = _numbers(array.transpose(*others, trial, channel, *time).values, what)
+    return Patterns(
+        values if time else values[..., None],
+        {str(dim): array[dim].values for dim in (*others, *time)},
+        array[channel].values if channel in array.coords else None,
+        {str(name): coord.values for name, coord in array.coords.items() if coord.dims == (trial,)},
+    )

@@ -1,0 +1,101 @@
+"""Ranks, and RDMs as vectors whose inner products are scores.
+
+A pair's weight is its number of copies: one, none if it is missing, or what a bootstrap draw gave.
+"""
+
+import numpy as np
+
+from ..core.kernel import kernel, kernel_summing
+
+
+def sort_rows(values: np.ndarray, order: np.ndarray, dense: np.ndarray) -> None:
+    """Fill the ascending order and the dense ranks of values (row, pair). NaN comes last."""
+    gaps = np.isnan(values)
+    # NumPy's vectorised sort gives way to a slow one on meeting NaN.
+    order[:] = np.argsort(np.where(gaps, np.inf, values) if gaps.any() else values)
+    _dense_ranks(values, order, dense)
+
+
+@kernel
+def _dense_ranks(values: np.ndarray, order: np.ndarray, dense: np.ndarray) -> None:
+    for row in range(len(values)):
+        rank, previous = 0, values[row, order[row, 0]]
+        for pair in order[row]:
+            rank += values[row, pair] != previous
+            previous = values[row, pair]
+            dense[row, pair] = rank
+
+
+@kernel
+def _centred_ranks(
+    order: np.ndarray, dense: np.ndarray, weights: np.ndarray, total: int, out: np.ndarray
+) -> None:
+    """Mean ranks among `total` weighted pairs, less their average: a running sum in sorted order."""
+    n_pairs = len(order)
+    below = -total
+    if dense[order[-1]] == n_pairs - 1:
+        for pair in order:
+            weight = weights[pair]
+            out[pair] = 0.5 * (below + weight)
+            below += 2 * weight
+        return
+    start = 0
+    while start < n_pairs:
+        end, tied, rank = start, 0, dense[order[start]]
+        while end < n_pairs and dense[order[end]] == rank:
+            tied += weights[order[end]]
+            end += 1
+        for k in range(start, end):
+            out[order[k]] = 0.5 * (below + tied)
+        below += 2 * tied
+        start = end
+
+
+@kernel_summing
+def embed(
+    values: np.ndarray,
+    order: np.ndarray,
+    dense: np.ndarray,
+    weights: np.ndarray,
+    ranked: bool,
+    centred: bool,
+    out: np.ndarray,
+    lengths: np.ndarray,
+) -> None:
+    """Each row of values (group, row, pair) under weights (draw, group, pair), times the weights' roots.
+
+    `out` (draw, group, row, width) takes only the pairs in use, then zeros, unless its width is
+    that of all pairs. `lengths` (draw, group, row) takes the squared lengths.
+    """
+    n_draws, n_groups, n_rows, width = out.shape
+    n_pairs = values.shape[2]
+    pairs, roots, ranks = np.empty(n_pairs, np.uint32), np.empty(n_pairs), np.empty(n_pairs)
+    for draw in range(n_draws):
+        for group in range(n_groups):
+            weight = weights[draw, group]
+            used = total = anchor = 0
+            for pair in range(n_pairs):
+                pairs[used], roots[used] = pair, np.sqrt(weight[pair])
+                used += weight[pair] > 0 or width == n_pairs
+                total += weight[pair]
+                anchor = pair if weight[pair] else anchor
+            for row in range(n_rows):
+                vector = out[draw, group, row]
+                if ranked:
+                    _centred_ranks(order[group, row], dense[group, row], weight, total, ranks)
+                source = ranks if ranked else values[group, row]
+                for k in range(used):
+                    vector[k] = source[pairs[k]]
+                vector[used:] = 0
+                mean = 0.0
+                if centred and not ranked and total:
+                    # Measured from one of its own values, a constant row centres to exactly zero.
+                    origin = source[anchor]
+                    for k in range(used):
+                        mean += (vector[k] - origin) * roots[k] * roots[k] if roots[k] else 0.0
+                    mean = origin + mean / total
+                length = 0.0
+                for k in range(used):
+                    vector[k] = (vector[k] - mean) * roots[k] if roots[k] else 0.0
+                    length += vector[k] * vector[k]
+                lengths[draw, group, row] = length

@@ -1,0 +1,257 @@
+"""Every comparison of RDMs, on arrays, with or without resampled conditions."""
+
+from copy import copy
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from ..core.errors import check_choice
+from ..core.threads import spread
+from .concordance import tau_a
+from .pairs import condition_count, pair_indices, to_square
+from .ranks import embed, sort_rows
+
+
+@dataclass(frozen=True)
+class Method:
+    title: str
+    ranked: bool = False
+    centred: bool = True
+    whitened: bool = False
+
+
+METHODS = {
+    "pearson": Method("Pearson r"),
+    "spearman": Method("Spearman rho", ranked=True),
+    "rho-a": Method("Spearman rho-a", ranked=True),
+    "tau-a": Method("Kendall tau-a", ranked=True),
+    "cosine": Method("cosine similarity", centred=False),
+    "whitened-cosine": Method("whitened cosine similarity", centred=False, whitened=True),
+    "whitened-pearson": Method("whitened Pearson r", whitened=True),
+}
+
+
+def is_constant(values: np.ndarray) -> np.ndarray:
+    """Whether all the cells that an RDM (..., pair) has are equal."""
+    return np.fmin.reduce(values, axis=-1) == np.fmax.reduce(values, axis=-1)
+
+
+def pair_weights(counts: np.ndarray) -> np.ndarray:
+    """Copies of each pair (..., pair), given the copies of each condition (..., condition).
+
+    A condition is never paired with its own copy.
+    """
+    first, second = pair_indices(counts.shape[-1])
+    counts = counts.astype(np.int32, copy=False)
+    return counts.take(first, -1) * counts.take(second, -1)
+
+
+class Rows:
+    """RDMs (group, row, pair), sorted once for any number of draws."""
+
+    def __init__(self, values: np.ndarray, method: str) -> None:
+        check_choice("method", method, METHODS)
+        self.method = method
+        if not METHODS[method].centred:
+            values = values * ~is_constant(values)[..., None]  # Constant RDMs score 0 by every method.
+        # One array type for the kernels, which are then compiled once.
+        self.values = np.ascontiguousarray(values, np.float64).view()
+        self.values.flags.writeable = False
+        n_groups, n_rows, n_pairs = values.shape
+        self.order, self.dense = np.empty(
+            (2, n_groups, n_rows, n_pairs if METHODS[method].ranked else 0), np.uint32
+        )
+        if METHODS[method].ranked:
+            flat = [array.reshape(-1, n_pairs) for array in (self.values, self.order, self.dense)]
+            spread(lambda part: sort_rows(*(array[part] for array in flat)), n_groups * n_rows, 64 * n_pairs)
+
+        self.kinds = self._find_kinds()
+
+    def _find_kinds(self) -> list[tuple[slice | list[int], np.ndarray | None]]:
+        """Rows that miss the same cells are scored together: their indices, and the cells they have."""
+        if not np.isnan(self.values.sum()):
+            return [(slice(None), None)]
+        present = ~np.isnan(self.values)
+        kinds: dict[bytes, list[int]] = {}
+        for row in range(present.shape[1]):
+            kinds.setdefault(np.packbits(present[:, row]).tobytes(), []).append(row)
+        return [(rows, present[:, rows[0]]) for rows in kinds.values()]
+
+    def one_per_group(self) -> "Rows":
+        """The same rows, each as a group of its own."""
+        rows = copy(self)
+        n_rows = self.values.shape[0] * self.values.shape[1]
+        rows.values, rows.order, rows.dense = (
+            array.reshape(n_rows, 1, array.shape[2]) for array in (self.values, self.order, self.dense)
+        )
+        rows.kinds = rows._find_kinds()
+        return rows
+
+    def part(self, groups: slice, rows: slice | list[int]) -> "_Part":
+        return _Part(self.values[groups], self.order[groups], self.dense[groups]).rows(rows)
+
+
+@dataclass(frozen=True)
+class _Part:
+    values: np.ndarray
+    order: np.ndarray
+    dense: np.ndarray
+
+    def rows(self, rows: slice | list[int]) -> "_Part":
+        values, order, dense = (
+            np.ascontiguousarray(a[:, rows]) for a in (self.values, self.order, self.dense)
+        )
+        values.flags.writeable = False
+        return _Part(values, order, dense)
+
+    def embedded(self, weights: np.ndarray, method: Method, width: int) -> tuple[np.ndarray, np.ndarray]:
+        """Vectors (draw, group, row, width) and their squared lengths."""
+        lengths = np.empty((len(weights), *self.values.shape[:2]))
+        vectors = np.empty((*lengths.shape, width))
+        embed(self.values, self.order, self.dense, weights, method.ranked, method.centred, vectors, lengths)
+        return vectors, lengths
+
+
+def unit_vectors(rows: Rows) -> np.ndarray:
+    """Each RDM (group, row, pair) on the common scale that pooling needs; NaN where it has no cell.
+
+    That is its ranks for rank methods, and else its values at unit mean square. Both are centred,
+    unless the method is a cosine.
+    """
+    method = METHODS[rows.method]
+    out = np.empty(rows.values.shape)
+    for indices, present in rows.kinds:
+        part = rows.part(slice(None), indices)
+        n_groups, _, n_pairs = part.values.shape
+        weights = (
+            np.ones((1, n_groups, n_pairs), np.int32) if present is None else present[None].astype(np.int32)
+        )
+        vectors, lengths = part.embedded(weights, method, n_pairs)
+        n_cells = np.maximum(weights[0].sum(-1), 1)[:, None]
+        if method.ranked:
+            # Whole RDMs keep half-integer ranks, whose sums tie exactly.
+            out[:, indices] = vectors[0] * (n_pairs / n_cells)[..., None]
+        else:
+            out[:, indices] = vectors[0] * _inverse_root(lengths[0] / n_cells)[..., None]
+    out[np.isnan(rows.values)] = np.nan
+    return out
+
+
+def scores(
+    left: Rows, right: Rows, counts: np.ndarray | None = None, *, method: str | None = None
+) -> np.ndarray:
+    """The score of each left row with each right row of its group: (draw, group, left, right).
+
+    `counts` (draw, group or 1, condition) gives each draw's copies of each condition; by default
+    there is one draw of the RDMs as they are. Two RDMs are compared on the cells that both have.
+    """
+    n_groups, n_left, n_pairs = left.values.shape
+    n_right = right.values.shape[1]
+    if counts is None:
+        counts = np.ones((1, 1, condition_count(n_pairs) or 0), np.int32)
+    draws = np.broadcast_to(counts, (len(counts), n_groups, counts.shape[-1]))
+    weights = np.broadcast_to(pair_weights(counts), (len(counts), n_groups, n_pairs))
+    out = np.empty((len(counts), n_groups, n_left, n_right))
+    name = method or left.method
+
+    def work(groups: slice) -> None:
+        for left_rows, left_present in left.kinds:
+            for right_rows, right_present in right.kinds:
+                shared = np.array(weights[:, groups], order="C")
+                for present in (left_present, right_present):
+                    if present is not None:
+                        shared *= present[groups]
+                a = left.part(groups, left_rows)
+                b = a if right is left and right_rows is left_rows else right.part(groups, right_rows)
+                block = _block(a, b, shared, draws[:, groups], name)
+                if len(left.kinds) == len(right.kinds) == 1:
+                    out[:, groups] = block
+                else:
+                    rows, columns = np.ix_(np.arange(n_left)[left_rows], np.arange(n_right)[right_rows])
+                    out[:, groups, rows, columns] = block
+
+    rows_touched = n_left * n_right if name == "tau-a" else n_left + n_right
+    spread(work, n_groups, 16 * len(counts) * rows_touched * n_pairs)
+    return out
+
+
+def _block(left: _Part, right: _Part, weights: np.ndarray, counts: np.ndarray, name: str) -> np.ndarray:
+    """Scores of two sets of rows that share their weights. The longer set is spread over the cores."""
+    if left.values.shape[1] > right.values.shape[1]:
+        return _block(right, left, weights, counts, name).mT
+    method = METHODS[name]
+    n_left, n_right, n_pairs = left.values.shape[1], *right.values.shape[1:]
+    out = np.empty((*weights.shape[:2], n_left, n_right))
+
+    def some(rows: slice) -> _Part:
+        whole = rows.stop - rows.start == n_right
+        return right if whole else right.rows(rows)
+
+    if name == "tau-a":
+
+        def count(rows: slice) -> None:
+            block = np.empty(out[..., rows].shape)
+            tau_a(left.order, left.dense, some(rows).dense, weights, block)
+            out[..., rows] = block
+
+        spread(count, n_right, 16 * weights.size * n_left)
+        return out
+
+    width = n_pairs if method.whitened else int(np.count_nonzero(weights, axis=-1).max())
+    a, a_lengths = left.embedded(weights, method, width)
+    whitening = _Whitening(weights, counts) if method.whitened else None
+    if whitening:
+        a_sums = whitening.sums(a)
+        a_lengths = a_lengths - np.einsum("...i,...i", a_sums, a_sums)
+
+    def multiply(rows: slice) -> None:
+        part = some(rows)
+        b, b_lengths = (a, a_lengths) if part is left else part.embedded(weights, method, width)
+        products = a @ b.mT
+        if whitening:
+            b_sums = a_sums if part is left else whitening.sums(b)
+            products -= a_sums @ b_sums.mT
+            if part is not left:
+                b_lengths = b_lengths - np.einsum("...i,...i", b_sums, b_sums)
+        if name == "rho-a":
+            total = weights.sum(-1, dtype=np.float64)[..., None, None]
+            products *= 12 / np.maximum(total**3 - total, 1)
+        else:
+            products *= _inverse_root(a_lengths)[..., None] * _inverse_root(b_lengths)[..., None, :]
+        out[..., rows] = np.clip(products, -1, 1)
+
+    if left is right and n_right <= 64:
+        multiply(slice(0, n_right))
+    else:
+        # Thin slices of one side would reread the whole of the other for little work.
+        spread(multiply, n_right, 16 * weights.size, least=min(n_left, 64))
+    return out
+
+
+def _inverse_root(squares: np.ndarray) -> np.ndarray:
+    return 1 / np.sqrt(np.where(squares > 0, squares, np.inf))
+
+
+class _Whitening:
+    """The inverse covariance of RDM cells (Diedrichsen et al. 2021), without a pairs x pairs matrix.
+
+    With M the incidence of pairs on conditions, the covariance is 2I + MM'. By Woodbury's identity,
+    its inverse is proportional to I - M(2I + M'M)^-1 M', which holds for any subset of the pairs.
+    """
+
+    def __init__(self, weights: np.ndarray, counts: np.ndarray) -> None:
+        n = counts.shape[-1]
+        pairs = np.arange(weights.shape[-1])
+        self.incidence = sparse.csr_array(
+            (np.ones(2 * len(pairs)), (np.concatenate(pair_indices(n)), np.tile(pairs, 2))), (n, len(pairs))
+        )
+        self.roots = np.sqrt(weights)[..., None, :]
+        system = to_square(weights.astype(np.float64), n)
+        system[..., range(n), range(n)] = 2 * np.maximum(counts, 1) + system.sum(-1)
+        self.factor = np.linalg.inv(np.linalg.cholesky(system)).mT
+
+    def sums(self, vectors: np.ndarray) -> np.ndarray:
+        """Per-condition sums, whose inner products are what whitening takes from the vectors' own."""
+        flat = (vectors * self.roots).reshape(-1, vectors.shape[-1])
+        return (self.incidence @ flat.T).T.reshape(*vectors.shape[:-1], -1) @ self.factor

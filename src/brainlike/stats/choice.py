@@ -1,0 +1,40 @@
+"""A model's best layer, scored and tested without the luck of having been chosen."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+
+def chosen_on_others(scores: np.ndarray) -> np.ndarray:
+    """Each participant's score (..., subject) in the layer that is best for the others.
+
+    `scores` is (..., layer, subject). A lone participant gets their best; see `chosen_on_halves`.
+    """
+    others = scores.sum(-1, keepdims=True) - scores if scores.shape[-1] > 1 else scores
+    return np.take_along_axis(scores, others.argmax(-2)[..., None, :], -2)[..., 0, :]
+
+
+def halves(rng: np.random.Generator, n_conditions: int, n_splits: int = 50) -> np.ndarray:
+    """Counts (2 x split, condition): random halves of the conditions, then their complements."""
+    first = rng.permuted(np.tile(np.arange(n_conditions) % 2, (n_splits, 1)), axis=1)
+    return np.concatenate([first, 1 - first]).astype(np.int32)
+
+
+def chosen_on_halves(scores: np.ndarray) -> float:
+    """The mean score of the layer that is best in the other half, from scores (`halves`, layer)."""
+    best_elsewhere = np.roll(scores.argmax(1), len(scores) // 2)
+    return float(scores[np.arange(len(scores)), best_elsewhere].mean())
+
+
+def p_of_best(p: np.ndarray, groups: Sequence[slice]) -> np.ndarray:
+    """That some layer of each group passes a test, from the layers' own p values (layer, ...).
+
+    Choosing on other participants does not remove the luck of a layer with these particular
+    stimuli, so tests allow for every layer that could have been chosen (Bonferroni).
+    """
+    return np.stack([np.minimum(p[group].min(0) * (group.stop - group.start), 1) for group in groups])
+
+
+def p_of_all(p: np.ndarray, groups: Sequence[slice]) -> np.ndarray:
+    """That every layer of each group passes, along the last axis. This needs no correction."""
+    return np.stack([p[..., group].max(-1) for group in groups], -1)
