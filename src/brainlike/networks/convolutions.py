@@ -22,7 +22,7 @@ def speed_up_convolutions(module: nn.Module) -> None:
         # A subclass, a patched forward or a hook (weight norm, pruning) may compute something else.
         plain = type(part) is nn.Conv2d and "forward" not in vars(part) and not part._forward_pre_hooks
         if plain and part.padding_mode == "zeros" and not isinstance(part.padding, str):
-            part.forward = _fast_forward(part)  # type: ignore[method-assign]
+            part.forward = _fast_forward(part)
 
 
 def _fast_forward(conv: nn.Module) -> Convolve:

@@ -28,8 +28,8 @@ def default_layers(module: nn.Module, calls: list[Call]) -> list[Call]:
     for index, (block, run) in enumerate(runs):
         if block:
             chosen += run
-        elif index == 0 and len(runs) > 1 and _is_map(run[-1]):
-            chosen += run[-1:] if any(_has_weights(layers[call.module]) for call in run) else []
+        elif index == 0 and len(runs) > 1 and 0 < _convolutions(run, layers) <= _FEW:
+            chosen.append(run[-1])  # The stem.
         else:
             chosen += _stages(run, layers)
     # A transformer's patch and position embeddings come before its blocks, and have no class token yet.
@@ -79,7 +79,7 @@ class _Outline:
 
 
 def _stages(run: list[Call], layers: dict[str, nn.Module]) -> list[Call]:
-    """Each weighted layer after its norm and activation; of many convolutions, the last at each resolution."""
+    """Each weighted layer after its norm and activation; of many convolutions, the last of each size."""
     ends: list[Call] = []
     reshaped = True
     for call in run:
@@ -90,11 +90,15 @@ def _stages(run: list[Call], layers: dict[str, nn.Module]) -> list[Call]:
             ends[-1] = call
         else:
             reshaped = True
-    # Counting modules, not calls, keeps every step of a recurrence.
-    if len({call.module for call in run if _is_map(call) and _has_weights(layers[call.module])}) <= _FEW:
+    if _convolutions(run, layers) <= _FEW:
         return ends
     stages = groupby(ends, lambda call: call.shape[2:] if _is_map(call) else call)
     return [list(stage)[-1] for _, stage in stages]
+
+
+def _convolutions(run: list[Call], layers: dict[str, nn.Module]) -> int:
+    """Counts modules, not calls, so that every step of a recurrence is kept."""
+    return len({call.module for call in run if _is_map(call) and _has_weights(layers[call.module])})
 
 
 def _has_weights(module: nn.Module) -> bool:

@@ -79,5 +79,9 @@ def _fill(
         reader.read(paths[index], list(by_tap), keep)
         advance(cost)
 
+    def read_all(part: slice) -> None:
+        for index in range(part.start, part.stop):
+            read(index)
+
     with evaluating(reader.network.module):
-        spread(lambda part: [read(i) for i in range(part.start, part.stop)], len(paths), reader.image_bytes)
+        spread(read_all, len(paths), reader.image_bytes)

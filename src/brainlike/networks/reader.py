@@ -28,13 +28,13 @@ class Reader:
     def __init__(self, network: Network, layers: Layers, tokens: str, example: Path) -> None:
         self.network = network
         self.dtype = np.dtype(np.float64 if precision(network.module) == torch.float64 else np.float32)
+        # Recurrent modules often keep their state on themselves, so no two threads share a replica.
+        self._idle: list[nn.Module] = []
         with evaluating(network.module):
             traced = trace(network, open_image(example))
             self.taps = choose_taps(network, traced, layers, tokens)
             self._template = self._checked_replica(example)
         self.image_bytes = _LIVE_OUTPUTS * self.dtype.itemsize * max(prod(c.shape) for c in traced.calls)
-        # Recurrent modules often keep their state on themselves, so no two threads share a replica.
-        self._idle: list[nn.Module] = []
 
     def read(self, path: Path, taps: Sequence[Tap], receive: Callable[[Tap, torch.Tensor], None]) -> None:
         """Show `receive` each tap's output for one image. Call it inside `evaluating`."""
@@ -52,6 +52,8 @@ class Reader:
         taps: Sequence[Tap],
         receive: Callable[[Tap, torch.Tensor], None],
     ) -> None:
+        if torch.get_num_threads() != 1:  # The setting is per thread; the cores are shared out by image.
+            torch.set_num_threads(1)
         waiting = {(tap.call.module, tap.call.number): tap for tap in taps}
 
         def observer(name: str, number: int, output: torch.Tensor) -> bool:
@@ -95,3 +97,4 @@ class Reader:
         replica = replicate(template)
         for _ in range(2):  # Only a second run shows state that the first left behind.
             self._run(replica, example, self.taps, compare)
+        self._idle.append(replica)

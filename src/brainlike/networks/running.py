@@ -70,7 +70,6 @@ def evaluating(module: nn.Module) -> Iterator[None]:
             restore.callback(setattr, owner, name, getattr(owner, name))
             setattr(owner, name, value)
         restore.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.set_num_threads(1)
         yield
 
 
@@ -84,12 +83,11 @@ def observe(replica: nn.Module, pixels: torch.Tensor, names: Iterable[str], obse
         if tensor is not None and observer(name, calls[name], tensor):
             raise _Done
 
-    if torch.get_num_threads() != 1:  # The setting is per thread; the cores are shared out by image.
-        torch.set_num_threads(1)
-    layers, place = named_layers(replica), device()
+    place = device()
     with ExitStack() as hooks, torch.no_grad(), torch.autocast(place.type, enabled=False):
         for name in names:
-            hooks.enter_context(layers[name].register_forward_hook(partial(hook, name)))
+            part = replica if name == WHOLE and WHOLE not in replica._modules else replica.get_submodule(name)
+            hooks.enter_context(part.register_forward_hook(partial(hook, name)))
         try:
             replica(torch.as_tensor(pixels)[None].to(place, precision(replica), copy=True))
         except _Done:

@@ -7,6 +7,7 @@ import torch
 from PIL import Image
 
 from ..core.errors import InputError
+from ..core.threads import thread_count
 from .failures import one_line
 from .loading import Network
 from .running import named_layers, observe, replicate
@@ -43,7 +44,7 @@ def sample(output: torch.Tensor) -> torch.Tensor:
 
 
 def trace(network: Network, image: Image.Image) -> Trace:
-    """Run the network as it is written, with no shortcut."""
+    """Run the network as it is written, with no shortcut. Call it inside `evaluating`."""
     calls: list[Call] = []
 
     def record(name: str, number: int, output: torch.Tensor) -> bool:
@@ -54,6 +55,7 @@ def trace(network: Network, image: Image.Image) -> Trace:
     if not hasattr(pixels, "shape"):
         raise InputError(f"preprocess must return a tensor; got {type(pixels).__name__}.")
     shape = tuple(pixels.shape)
+    torch.set_num_threads(thread_count())
     try:
         observe(replicate(network.module), pixels, named_layers(network.module), record)
     except Exception as error:  # The module is the user's code, and may raise anything.
