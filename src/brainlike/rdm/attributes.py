@@ -1,0 +1,95 @@
+"""Model RDMs from what is known about the conditions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import InputError, suggestion
+from ..core.labels import as_labels, check_unique, encode
+from .pairs import pair_indices
+from .rdms import RDMs, as_numbers
+
+
+def attribute_rdms(
+    table: pd.DataFrame,
+    condition: str = "condition",
+    columns: str | Sequence[str] | None = None,
+    *,
+    categories: str | Sequence[str] = (),
+) -> RDMs:
+    """One RDM per column of a table with one row per condition, along a `model` axis.
+
+    `condition` names the column, or the index, that holds the labels; `columns` defaults to all the
+    others. Numbers give their absolute distance. Anything else, and the numeric codes named in
+    `categories`, gives 0 for the same value and 1 for a different one. A missing attribute leaves
+    its condition's cells missing.
+    """
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(f"table must be a pandas DataFrame; got {type(table).__name__}.")
+    if condition not in table.columns and condition in table.index.names:
+        table = table.reset_index(condition)
+    names = [name for name in table.columns if name != condition] if columns is None else as_names(columns)
+    codes = as_names(categories)
+    check_columns(table, [condition, *names, *codes])
+    if not names:
+        raise InputError(f"There are no attributes: the table needs a column other than {condition!r}.")
+    labels = as_labels(table[condition], "conditions")
+    check_unique(labels, "Conditions")
+    conditions, places = encode(labels)
+    table = table.iloc[np.argsort(places)]
+    first, second = pair_indices(len(conditions))
+    rows, notes = [], []
+    for name in names:
+        column = table[name].infer_objects()
+        if name in codes or column.dtype.kind not in "iuf":
+            kinds = pd.factorize(column)[0]
+            rows.append(
+                np.where((kinds[first] < 0) | (kinds[second] < 0), np.nan, kinds[first] != kinds[second])
+            )
+            notes.append(f"{name!r} is read as {kinds.max(initial=-1) + 1} categories: same or different.")
+        else:
+            numbers = column_numbers(column)
+            rows.append(np.abs(tied_differences(numbers[first], numbers[second])))
+            notes.append(f"{name!r} is read as numbers: their absolute distance.")
+    return RDMs(np.array(rows), conditions, {"model": names}, notes=notes)
+
+
+def as_names(names: str | Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def check_columns(table: pd.DataFrame, names: Sequence[str]) -> None:
+    check_unique(table.columns, "The table's column names")
+    for name in names:
+        if name not in table.columns:
+            known = [str(column) for column in table.columns]
+            raise InputError(f"There is no column {name!r}. {suggestion(str(name), known)}")
+
+
+def column_numbers(column: pd.Series) -> np.ndarray:
+    """Finite float64 values, with NaN where one is missing."""
+    if str(column.dtype).lower() in ("float16", "float32"):
+        column = column.astype(str)  # Widened as bits, 0.1 would become 0.10000000149 and split ties.
+    numbers = as_numbers(column.to_numpy(object, na_value=np.nan), f"Column {column.name!r}")
+    if np.isinf(numbers).any():
+        raise InputError(f"Column {column.name!r} includes infinity; mark a missing value with NaN.")
+    return numbers
+
+
+def tied_differences(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """first - second, where sizes along the last axis that only rounding tells apart are made equal.
+
+    In binary, 0.3 - 0.2 is less than 0.2 - 0.1, and ranks would take that for real.
+    """
+    differences = first - second
+    slack = 4 * np.finfo(np.float64).eps * np.maximum(np.abs(first), np.abs(second))
+    differences[np.abs(differences) <= slack] = 0
+    slack[differences == 0] = 0
+    order = np.argsort(np.abs(differences))
+    sizes, slack = (np.take_along_axis(array, order, -1) for array in (np.abs(differences), slack))
+    repeats = np.zeros(sizes.shape, bool)
+    repeats[..., 1:] = np.diff(sizes) <= slack[..., 1:] + slack[..., :-1]
+    merged = np.empty(sizes.shape)
+    np.put_along_axis(merged, order, np.maximum.accumulate(np.where(repeats, 0, sizes), -1), -1)
+    return np.copysign(merged, differences)
