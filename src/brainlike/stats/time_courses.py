@@ -1,0 +1,83 @@
+"""What the analyses over time share: checked, labelled curves, and the form of their results."""
+
+from collections.abc import Collection
+
+import numpy as np
+import xarray as xr
+
+from ..core.errors import InputError, listing, warn
+from ..core.labels import check_unique, positions
+from ..rdm.rdms import as_numbers
+
+COVERS = "new participants, for these stimuli only"
+# Relative to the largest score: a smaller difference is rounding, which a t value would magnify.
+_NEGLIGIBLE = 1e-12
+
+
+class TimeResult:
+    """`data` holds everything, as an xarray Dataset."""
+
+    covers = COVERS
+    """What the result generalises over."""
+
+    def __init__(self, data: xr.Dataset) -> None:
+        self.data = data.assign_attrs(covers=COVERS)
+
+
+def effects(
+    scores: xr.DataArray, other: xr.DataArray | None, chance: float, reserved: Collection[str]
+) -> xr.DataArray:
+    """Scores less `other`, or else less chance: (subject, *further axes, time).
+
+    Times ascend, and participants are sorted, so that random draws belong to labels. `reserved`
+    holds the names that the result needs for itself.
+    """
+    scores = _checked(scores, "scores")
+    if not np.isfinite(chance) or (other is not None and chance != 0):
+        raise InputError(f"chance is a finite number, and only for scores without `other`; got {chance!r}.")
+    if other is None and chance == 0 and str(scores.attrs.get("method")).endswith("cosine"):
+        warn("A cosine is above zero by chance unless the brain's distances are cross-validated.")
+    difference = scores - (chance if other is None else _aligned(_checked(other, "other"), scores))
+    if taken := [dim for dim in difference.dims if dim in reserved]:
+        raise InputError(f"The axis name {listing(taken)} is needed for the results; rename that axis.")
+    difference = difference.where(abs(difference) > _NEGLIGIBLE * abs(scores).max(["subject", "time"]), 0)
+    return difference.sortby(["subject", "time"]).transpose("subject", ..., "time")
+
+
+def _checked(scores: xr.DataArray, name: str) -> xr.DataArray:
+    if not isinstance(scores, xr.DataArray):
+        raise InputError(f"{name} must be a DataArray, as `compare` returns; got {type(scores).__name__}.")
+    if not {"subject", "time"} <= set(scores.dims) or not scores.size:
+        raise InputError(
+            f"{name} needs a 'subject' and a 'time' axis, and no empty one; got {dict(scores.sizes)}."
+        )
+    if scores.attrs.get("shared_weights"):
+        raise InputError(
+            f"The participants in {name} trained each other's weights, so their scores are not independent "
+            "and this analysis would be too confident. Fit each participant's own weights, or use "
+            "`permutation_test`."
+        )
+    coords = {dim: scores[dim].values for dim in scores.dims}
+    if coords["time"].dtype.kind not in "iuf" or not np.isfinite(coords["time"]).all():
+        raise InputError(f"The times of {name} must be finite numbers; got {listing(coords['time'])}.")
+    for dim, labels in coords.items():
+        check_unique(labels.tolist(), f"The labels of axis {dim!r}")
+    values = as_numbers(scores.values, name)
+    if len(gaps := np.argwhere(~np.isfinite(values))):
+        place = ", ".join(f"{dim} {coords[dim][i]}" for dim, i in zip(coords, gaps[0], strict=True))
+        raise InputError(
+            f"{name} has {len(gaps)} missing or infinite values, the first at {place}. Leave out those "
+            "participants or times, as with .dropna('subject') or .dropna('time')."
+        )
+    return xr.DataArray(values, coords, scores.dims, attrs=scores.attrs)
+
+
+def _aligned(other: xr.DataArray, scores: xr.DataArray) -> xr.DataArray:
+    methods = {side.attrs["method"] for side in (scores, other) if "method" in side.attrs}
+    if len(methods) > 1:
+        raise InputError(f"scores and other come from different methods: {listing(sorted(methods))}.")
+    for dim in other.dims:
+        if dim in scores.dims:
+            labels = other[dim].values.tolist(), scores[dim].values.tolist()
+            other = other.isel({dim: positions(*labels, f"labels of axis {dim!r}", ("other", "scores"))})
+    return other
