@@ -1,0 +1,150 @@
+"""The answer in plain sentences. None claims more than a corrected test supports."""
+
+from math import isnan
+from typing import Any
+
+from .comparison import ALPHA, Comparison, RegionResult
+from .page import Finding
+from .wording import counted, interval, joined, number, p_clause, percent, time_span
+
+_MOST_NAMED = 4
+
+
+def findings(comparison: Comparison) -> list[Finding]:
+    return [_finding(result, comparison) for result in comparison.regions]
+
+
+def as_text(comparison: Comparison) -> str:
+    """The top of the report, for a terminal."""
+    answers = [f"{one.about}: {one.conclusion}\n  {' '.join(one.support)}" for one in findings(comparison)]
+    remarks = "\n".join(f"Note: {note}" for note in notes(comparison))
+    return "\n\n".join(filter(None, [*comparison.announcements, *answers, scope(comparison), remarks]))
+
+
+def scope(comparison: Comparison) -> str:
+    """What the tests cover."""
+    regions: dict[str, list[str]] = {}
+    for result in comparison.regions:
+        regions.setdefault(result.headline.covers, []).append(result.region.name)
+    covers = [text + (f" ({joined(names)})" if len(regions) > 1 else "") for text, names in regions.items()]
+    return (
+        f"Intervals and tests generalise to {'; and to '.join(covers)}. They are about these particular "
+        f"weights, not about architectures. Tests are at the {ALPHA:.0%} level and Holm-corrected within "
+        "each region, not across regions; intervals are not corrected."
+    )
+
+
+def notes(comparison: Comparison) -> list[str]:
+    """What to know about the inputs, each said once."""
+    lines = list(comparison.notes)
+    regions: dict[str, list[str]] = {}
+    for result in comparison.regions:
+        name, headline = result.region.name, result.headline.notes
+        if averaged := result.region.averaged:
+            lines.append(f"{name}: the RDMs were averaged over {joined(averaged)} within each participant.")
+        for note in headline:
+            regions.setdefault(note, []).append(name)
+        if result.over_time:
+            lines += [f"{name}, over time, {note}" for note in result.over_time.notes if note not in headline]
+    for note, names in regions.items():
+        about_brain = note.startswith("brain: ")
+        lines.append(f"{joined(names)}: {note.removeprefix('brain: ')}" if about_brain else note)
+    return lines
+
+
+def _finding(result: RegionResult, comparison: Comparison) -> Finding:
+    leader = next(result.summary.itertuples())
+    support = [
+        *_basis(result),
+        _score(result, leader, comparison),
+        *_ceiling(result, leader),
+        *_layer(result, leader),
+        *_differences(result),
+    ]
+    return Finding(result.region.name, _conclusion(result, leader, comparison), support)
+
+
+def _conclusion(result: RegionResult, leader: Any, comparison: Comparison) -> str:
+    summary, differences = result.summary, result.differences
+    above = summary["network"][summary["p_corrected"] < ALPHA].tolist()
+    best = f"{leader.network} (best layer: {leader.best_layer})"
+    if not above:
+        who = "no network scores" if len(summary) > 1 else f"{leader.network} does not score"
+        return f"{who} reliably above zero."
+    if leader.network not in above:
+        return f"{best} has the highest score, but the test against zero is passed only by {joined(above)}."
+    if len(summary) == 1:
+        # An uncentred score is above zero by chance, so that is no finding.
+        return (
+            f"{best} scores {'reliably above zero' if comparison.method.centred else number(leader.score)}."
+        )
+    beaten = set(differences["second"][differences["holds"] & (differences["first"] == leader.network)])
+    rivals = [name for name in summary["network"].iloc[1:] if name not in beaten]
+    if not rivals:
+        others = summary["network"].iloc[1] if len(summary) == 2 else "every other network"
+        return f"{best} scores reliably higher than {others}."
+    others = joined(rivals, "or") if len(rivals) <= _MOST_NAMED else f"{len(rivals)} of the other networks"
+    return f"{best} has the highest score, but is not reliably better than {others}."
+
+
+def _basis(result: RegionResult) -> list[str]:
+    window = result.region.window
+    return [] if window is None else [f"This is for the RDMs averaged over time, from {time_span(window)}."]
+
+
+def _score(result: RegionResult, leader: Any, comparison: Comparison) -> str:
+    verdict = "is" if leader.p_corrected < ALPHA else "is not"
+    chance = "" if comparison.method.centred else ", though a cosine can be above zero by chance"
+    return (
+        f"With {counted(result.region.n_subjects, 'participant')}, the held-out {comparison.method.title} of "
+        f"{leader.network} is {number(leader.score)} (95% interval {interval(leader.low, leader.high)}). "
+        f"The network {verdict} reliably above zero ({p_clause(leader.p_corrected)}){chance}."
+    )
+
+
+def _ceiling(result: RegionResult, leader: Any) -> list[str]:
+    if result.region.n_subjects == 1:
+        return ["One participant gives no noise ceiling, and the result holds for this participant only."]
+    if isnan(leader.lower):
+        return ["There is no noise ceiling, because the participants share too few cells."]
+    ceiling = f"lower noise ceiling ({number(leader.lower)})"
+    if isnan(leader.share):
+        return [f"The {ceiling} is not reliably above zero, so no share of it is given."]
+    test = p_clause(leader.p_below_ceiling)
+    verdict = (
+        f"is reliably below it ({test})"
+        if leader.p_below_ceiling < ALPHA
+        else f"is not reliably below it ({test}), which does not show that they are equal"
+    )
+    return [f"It reaches {percent(leader.share)} of the {ceiling} and {verdict}."]
+
+
+def _layer(result: RegionResult, leader: Any) -> list[str]:
+    tests, best = result.headline.layers[leader.network].pairwise, leader.best_layer
+    if tests.empty:
+        return [f"Only layer {best} was read."]
+    tests = tests[(tests["first"] == best) | (tests["second"] == best)]
+    open_ = tests[tests["p_corrected"] >= ALPHA]
+    rivals = open_["first"].mask(open_["first"] == best, open_["second"]).tolist()
+    if not rivals:
+        return [f"Layer {best} scores reliably higher than each of its other layers."]
+    others = joined(rivals, "or") if len(rivals) <= _MOST_NAMED else f"{len(rivals)} of its other layers"
+    return [f"Its best layer, {best}, is not reliably better than {others}."]
+
+
+def _differences(result: RegionResult) -> list[str]:
+    table = result.differences
+    if table.empty:
+        return []
+    if len(table) == 1:
+        pair = next(table.itertuples())
+        return [
+            f"Its lead of {number(pair.difference)} over {pair.second} "
+            f"{'holds' if pair.holds else 'is not reliable'} ({p_clause(pair.p_corrected)})."
+        ]
+    held = table[table["holds"]]
+    if held.empty:
+        return ["No difference between networks is reliable."]
+    beaten = {name: held["second"][held["first"] == name].tolist() for name in result.summary["network"]}
+    wins = "; ".join(f"{name} is above {joined(others)}" for name, others in beaten.items() if others)
+    return [f"Differences that hold ({len(held)} of {len(table)}): {wins}."]

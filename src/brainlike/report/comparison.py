@@ -1,0 +1,105 @@
+"""What a comparison of networks with brain regions found: all that its report and files are made from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from ..rdm.rdms import RDMs
+from ..rdm.scoring import METHODS, Method
+from ..stats.result import Evaluation
+
+ALPHA = 0.05
+_SUMMARY = ("sem", "low", "high", "p", "p_corrected", "lower", "upper", "share", "p_below_ceiling")
+
+
+@dataclass(frozen=True)
+class Region:
+    name: str
+    rdms: RDMs
+    """Over `subject` alone: what the headline is about."""
+    over_time: RDMs | None = None
+    window: np.ndarray | None = None
+    """The times of `over_time` that were averaged into `rdms`."""
+    averaged: tuple[str, ...] = ()
+    """The axes, such as `session`, that were averaged within each participant."""
+
+    @property
+    def n_subjects(self) -> int:
+        return self.rdms.sizes["subject"]
+
+
+@dataclass(frozen=True)
+class NetworkResult:
+    rdms: RDMs
+    preprocessing: str
+    weights_sha256: str
+
+
+@dataclass(frozen=True)
+class RegionResult:
+    region: Region
+    headline: Evaluation
+    over_time: Evaluation | None
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """One row per network, from the highest held-out score down."""
+        table = self.headline.table().reindex(columns=["model", "best", "mean", *_SUMMARY])
+        table.insert(0, "region", self.region.name)
+        return (
+            table.rename(columns={"model": "network", "best": "best_layer", "mean": "score"})
+            .assign(n_subjects=self.region.n_subjects, generalises_to=self.headline.covers)
+            .sort_values("score", ascending=False, kind="stable")
+        )
+
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        """One row per pair of networks, the higher held-out score first."""
+        table = self.headline.pairwise
+        swap = table["difference"] < 0
+        table = table.assign(
+            first=table["first"].mask(swap, table["second"]),
+            second=table["second"].mask(swap, table["first"]),
+            difference=table["difference"].abs(),
+        )
+        # The test is about the layers themselves, and could point against the held-out scores.
+        peak = {name: float(layers.mean.max()) for name, layers in self.headline.layers.items()}
+        agrees = table["first"].map(peak) > table["second"].map(peak)
+        return table.assign(holds=(table["p_corrected"] < ALPHA) & agrees)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    networks: Mapping[str, NetworkResult]
+    regions: Sequence[RegionResult]
+    thumbnails: Mapping[str, Image.Image]
+    """By condition."""
+    settings: Mapping[str, Any]
+    versions: Mapping[str, str]
+    hashes: Mapping[str, str]
+    """SHA-256, by input."""
+    announcements: Sequence[str] = ()
+    notes: Sequence[str] = ()
+
+    @property
+    def method(self) -> Method:
+        return METHODS[self.settings["method"]]
+
+    def summary(self) -> pd.DataFrame:
+        return pd.concat([result.summary for result in self.regions], ignore_index=True)
+
+    def scores(self) -> pd.DataFrame:
+        """One row per network, layer, region and participant, and per time in regions that have it."""
+        tables = []
+        for name in self.networks:
+            for result in self.regions:
+                scores = (result.over_time or result.headline).layers[name].scores
+                table = scores.to_dataframe("score").reset_index().astype({"subject": str})
+                tables.append(table.assign(network=name, region=result.region.name))
+        table = pd.concat(tables, ignore_index=True)
+        return table[["network", "layer", "region", "subject", *({"time"} & set(table)), "score"]]

@@ -1,0 +1,85 @@
+"""The methods of a comparison, as paragraphs for a paper."""
+
+from collections.abc import Iterable
+
+from .comparison import ALPHA, Comparison, Region
+from .wording import counted, joined, time_span
+
+_DISTANCES = {
+    "correlation": "correlation distance (1 - Pearson r)",
+    "cosine": "cosine distance",
+    "sqeuclidean": "squared Euclidean distance per unit",
+}
+
+
+def methods(comparison: Comparison) -> list[str]:
+    return [" ".join(part(comparison)) for part in (_data, _inference)]
+
+
+def _data(comparison: Comparison) -> Iterable[str]:
+    yield (
+        f"We compared network and brain responses to {len(comparison.thumbnails)} images by representational "
+        f"similarity analysis, using brainlike {comparison.versions['brainlike']}."
+    )
+    alike: dict[str, list[str]] = {}
+    for name, network in comparison.networks.items():
+        layers = counted(network.rdms.sizes["layer"], "layer")
+        alike.setdefault(network.preprocessing, []).append(f"{name} ({layers})")
+    for preprocessing, names in alike.items():
+        yield f"For {joined(names)}, images were {preprocessing}."
+    yield (
+        "Each unit was centred on its mean over the images, and each layer's representational dissimilarity "
+        f"matrix (RDM) held the {_DISTANCES[comparison.settings['metric']]} between the images' patterns."
+    )
+    yield f"The brain data were {joined(_described(result.region) for result in comparison.regions)}."
+    yield (
+        f"Each layer's RDM was compared with each participant's by {comparison.method.title} over the cells "
+        "above the diagonal, and scores were averaged over participants."
+    )
+
+
+def _described(region: Region) -> str:
+    parts = [counted(region.n_subjects, "participant")]
+    if region.averaged:
+        parts.append(f"RDMs averaged over {joined(region.averaged)} within participant")
+    if region.window is not None:
+        parts.append(f"RDMs averaged from {time_span(region.window)}, except in time courses")
+    return f"{region.name} ({'; '.join(parts)})"
+
+
+def _inference(comparison: Comparison) -> Iterable[str]:
+    groups = [result for result in comparison.regions if result.region.n_subjects > 1]
+    alone = [result.region.name for result in comparison.regions if result.region.n_subjects == 1]
+    draws = f"{comparison.settings['n_boot']} draws of images, seed {comparison.settings['seed']}"
+    if groups:
+        yield (
+            "For a network's held-out score, each participant was scored in the layer that was best for the "
+            "other participants. Standard errors came from the corrected two-factor bootstrap over "
+            f"participants and images (Schütt et al., 2023; {draws}, with the resampling of participants in "
+            "closed form). The lower noise ceiling was the mean score of each participant against the pooled "
+            "RDM of the others, and the upper against that of everyone (Nili et al., 2014)."
+        )
+    if alone:
+        yield (
+            f"With one participant ({joined(alone)}), the layer was chosen on a random half of the images and "
+            f"scored on the other, over repeated splits; standard errors came from a bootstrap over "
+            f"images alone ({draws}), and there was no noise ceiling."
+        )
+    dofs = sorted({result.headline.data.attrs["dof"] for result in comparison.regions})
+    yield (
+        f"Intervals and tests used the t distribution with {joined(dofs, 'or')} degrees of freedom, one less "
+        "than the size of the smallest resampled factor. A network counted as above zero if any of its "
+        "layers was (one-sided, Bonferroni-corrected for its layers)."
+    )
+    if len(comparison.networks) > 1:
+        yield (
+            "It counted as above another network if one of its layers was above every layer of the other "
+            "(two-sided, corrected likewise) and its held-out score was the higher."
+        )
+    if groups:
+        yield "It counted as below the lower ceiling if all its layers were (one-sided)."
+    yield (
+        "Layers of one network were compared in pairs (two-sided). Within each region, each kind of test was "
+        f"corrected by Holm's method over the networks or pairs (alpha = {ALPHA}); no correction was made "
+        "across regions."
+    )

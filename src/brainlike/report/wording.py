@@ -1,0 +1,47 @@
+"""Numbers and lists as a reader wants them."""
+
+from collections.abc import Iterable
+from math import isnan
+
+import numpy as np
+
+from ..plot.scores import time_unit
+
+ABSENT = "n/a"
+
+
+def number(value: float) -> str:
+    return ABSENT if isnan(value) else f"{value:z.3f}"
+
+
+def interval(low: float, high: float) -> str:
+    return ABSENT if isnan(low) else f"{number(low)} to {number(high)}"
+
+
+def percent(share: float) -> str:
+    return ABSENT if isnan(share) else f"{share:z.0%}"
+
+
+def p_value(p: float) -> str:
+    """Never rounded up to 0.05, which would read as if the test had failed."""
+    if isnan(p):
+        return ABSENT
+    return "< 0.001" if p < 0.001 else "< 0.05" if 0.0495 <= p < 0.05 else f"{p:.3f}"
+
+
+def p_clause(p: float) -> str:
+    text = p_value(p)
+    return f"corrected p {text}" if text.startswith("<") else f"corrected p = {text}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def joined(items: Iterable[object], last: str = "and") -> str:
+    *others, final = map(str, items)
+    return f"{', '.join(others)} {last} {final}" if others else final
+
+
+def time_span(times: np.ndarray) -> str:
+    return f"{times.min():zg} to {times.max():zg} {time_unit(times)}"
