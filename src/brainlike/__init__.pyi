@@ -12,3 +12,21 @@ from .rdm.rdms import RDMs as RDMs
 from .stats.evaluation import evaluate as evaluate
 
 __version__: str
+from .fit.components import component_rdms as component_rdms
+from .fit.crossvalidation import cross_validate as cross_validate
+from .fit.left_out import predict_left_out as predict_left_out
+from .fit.partition import partition_variance as partition_variance
+from .fit.solve import Ridge as Ridge
+from .fit.sources import Trials as Trials
+from .fit.splits import HoldOut as HoldOut
+from .fit.weights import fit_weights as fit_weights
+from .rdm.attributes import attribute_rdms as attribute_rdms
+from .rdm.partial import partial_compare as partial_compare
+from .stats.classical import anova as anova
+from .stats.classical import fdr as fdr
+from .stats.classical import pairwise_tests as pairwise_tests
+from .stats.classical import repeated_anova as repeated_anova
+from .stats.clusters import cluster_test as cluster_test
+from .stats.latency import latencies as latencies
+from .stats.permutation import permutation_test as permutation_test
+from .stats.reweighted import Reweighted as Reweighted

@@ -40,12 +40,12 @@ def _cache_folder(package: str) -> str | None:
     return str(folder)
 
 
-def _compile(function: Function, fastmath: set[str]) -> Function:
+def _compile(function: Function, **options: Any) -> Function:
     folder = _cache_folder(function.__module__.partition(".")[0])
     config: Any = numba.config
     previous, config.CACHE_DIR = config.CACHE_DIR, folder or ""
     try:
-        options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+        options |= {"nogil": True, "error_model": "numpy"}
         return cast(Function, numba.njit(cache=folder is not None, **options)(function))
     finally:
         config.CACHE_DIR = previous
@@ -53,9 +53,14 @@ def _compile(function: Function, fastmath: set[str]) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile on first call, and keep the result on disk where that is possible."""
-    return _compile(function, set())
+    return _compile(function, fastmath=False)
 
 
 def kernel_summing(function: Function) -> Function:
     """A kernel whose sums may be regrouped, which lets them use vector instructions."""
-    return _compile(function, {"reassoc", "contract"})
+    return _compile(function, fastmath={"reassoc", "contract"})
+
+
+def kernel_inner(function: Function) -> Function:
+    """A summing kernel that makes no arrays, and so can skip counting references to them."""
+    return _compile(function, fastmath={"reassoc", "contract"}, _nrt=False)

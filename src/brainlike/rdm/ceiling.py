@@ -6,7 +6,7 @@ import xarray as xr
 from ..core.errors import InputError, warn
 from ..core.threads import spread
 from .comparison import LEAST_CELLS, check_comparable, too_few_cells
-from .rdms import RDMs, check_rdms
+from .rdms import RDMs, check_rdms, mean_of_present
 from .scoring import Rows, scores, unit_vectors
 
 
@@ -62,3 +62,8 @@ def _sums_of_others(vectors: np.ndarray) -> np.ndarray:
     np.cumsum(vectors[:, :-1], axis=1, out=sums[:, 1:])
     sums[:, :-1] += np.cumsum(vectors[:, :0:-1], axis=1)[:, ::-1]
     return sums
+
+
+def pool(rows: Rows) -> np.ndarray:
+    """The RDM (group, pair) that stands for all of a group's rows."""
+    return mean_of_present(unit_vectors(rows), 1)

@@ -112,7 +112,7 @@ class _Design:
         if self.metric != "crossnobis":
             cells, n_cells = condition, self.n_conditions
         present = np.bincount(cells, minlength=n_cells).reshape(self.n_conditions, -1) > 0
-        absent = ~present.any(1)
+        absent = np.asarray(~present.any(1))
         if self.metric == "crossnobis" and n_runs < 2:
             raise InputError("crossnobis needs usable trials in at least 2 runs.")
 
@@ -128,7 +128,7 @@ class _Design:
             if absent.any():
                 first, second = pair_indices(self.n_conditions)
                 out[times, absent[first] | absent[second]] = np.nan
-            missing.append(np.count_nonzero(np.isnan(out[times])))
+            missing.append(int(np.count_nonzero(np.isnan(out[times]))))
 
         missing: list[int] = []
         spread(work, n_times, 8 * (n_cells * n_channels + self.n_conditions**2))

@@ -102,7 +102,7 @@ def tau_a(
                             equal[rank] += copies[k]
                             seen += copies[k]
                             for level in range(n_levels):
-                                _add_above(tree, starts[level] + rank, copies[k])
+                                _add_above(tree, starts[level] + rank, copies[k])  # type: ignore[call-arg]
                                 rank >>= np.uint64(_BITS)
                         start = end
                     out[draw, group, a, b] = 2 * balance / max(total * (total - 1), 1)

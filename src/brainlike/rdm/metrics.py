@@ -33,7 +33,7 @@ def crossvalidated_distances(means: np.ndarray, present: np.ndarray, out: np.nda
     )
     if not present.all():
         first, second = pair_indices(n_conditions)
-        complete = present.all(1)
+        complete = np.asarray(present.all(1))
         pairs = np.flatnonzero(~(complete[first] & complete[second]))
         _over_shared_runs(means, present, first, second, pairs, out)
         restore_ties(out, np.median(np.mean(own**2, axis=2), axis=1))

@@ -1,7 +1,7 @@
 """Trials in whatever form the user has them, as plain arrays with their axes' labels."""
 
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,9 @@ class Patterns:
     columns: dict[str, Any] = field(default_factory=dict)  # one value per trial
     sensor_types: tuple[str, ...] = ()
 
+    def of_trials(self, kept: np.ndarray) -> "Patterns":
+        return replace(self, values=self.values[..., kept, :, :], columns={})
+
     def per_trial(self, labels: Any, what: str) -> tuple[str, ...]:
         """One label per trial, from a sequence or from the name of a column."""
         if isinstance(labels, str):
@@ -35,6 +38,8 @@ class Patterns:
 
 
 def as_patterns(source: Any, what: str = "patterns") -> Patterns:
+    if isinstance(source, Patterns):
+        return source
     mne = sys.modules.get("mne")  # Whoever passes epochs has imported it already.
     if mne is not None and isinstance(source, mne.BaseEpochs):
         return _from_epochs(source)

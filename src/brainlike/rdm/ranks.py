@@ -61,11 +61,13 @@ def embed(
     centred: bool,
     out: np.ndarray,
     lengths: np.ndarray,
+    means: np.ndarray,
 ) -> None:
-    """Each row of values (group, row, pair) under weights (draw, group, pair), times the weights' roots.
+    """Each row of values (group, row, pair) times the roots of weights (draw, group, pair).
 
     `out` (draw, group, row, width) takes only the pairs in use, then zeros, unless its width is
-    that of all pairs. `lengths` (draw, group, row) takes the squared lengths.
+    that of all pairs. `lengths` and `means` (draw, group, row) take the squared lengths, and what
+    centring took from the values.
     """
     n_draws, n_groups, n_rows, width = out.shape
     n_pairs = values.shape[2]
@@ -98,4 +100,4 @@ def embed(
                 for k in range(used):
                     vector[k] = (vector[k] - mean) * roots[k] if roots[k] else 0.0
                     length += vector[k] * vector[k]
-                lengths[draw, group, row] = length
+                lengths[draw, group, row], means[draw, group, row] = length, mean

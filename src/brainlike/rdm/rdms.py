@@ -122,7 +122,7 @@ class RDMs:
             axis = result.axis(dim)
             known = self.coords[dim]
             try:
-                index = xr.DataArray(np.arange(len(known)), {dim: known}).sel({dim: label}).values
+                index = _positions_of(known, label)
             except (KeyError, TypeError, ValueError):
                 raise InputError(f"Axis {dim!r} has no {label!r}; its labels: {listing(known)}.") from None
             coords = dict(result.coords)
@@ -142,6 +142,17 @@ class RDMs:
             raise InputError(f"An RDM needs at least 2 conditions; got {len(wanted)}.")
         cells = pairs_among(np.array([position[label] for label in wanted]), len(position))
         return RDMs.trusted(self.values.take(cells, -1), wanted, self.coords, self.metric, self.notes)
+
+    def padded_to(self, conditions: tuple[str, ...]) -> RDMs:
+        """These RDMs over a larger set of conditions, whose further cells are missing."""
+        if conditions == self.conditions:
+            return self
+        position = {label: index for index, label in enumerate(conditions)}
+        values = np.full((*self.values.shape[:-1], pair_count(len(conditions))), np.nan)
+        values[
+            ..., pairs_among(np.array([position[label] for label in self.conditions]), len(conditions))
+        ] = self.values
+        return RDMs.trusted(values, conditions, self.coords, self.metric, self.notes)
 
     def aligned_to(self, other: RDMs, sides: tuple[str, str] = ("the models", "the brain RDMs")) -> RDMs:
         """These RDMs with their conditions, and every axis that both have, in the other's order."""
@@ -211,9 +222,7 @@ class RDMs:
 
 def check_rdms(parameter: str, value: object) -> None:
     if not isinstance(value, RDMs):
-        raise InputError(
-            f"{parameter} must be RDMs; got {type(value).__name__}. Wrap an array as RDMs(values, conditions)."
-        )
+        raise InputError(f"{parameter} must be RDMs; got {type(value).__name__}. Wrap an array with RDMs().")
 
 
 def as_numbers(values: Any, what: str) -> np.ndarray:
@@ -222,7 +231,7 @@ def as_numbers(values: Any, what: str) -> np.ndarray:
         if np.iscomplexobj(values):
             raise TypeError("they are complex")
         if np.ma.isMaskedArray(values):
-            return values.astype(np.float64).filled(np.nan)
+            return np.ma.filled(values.astype(np.float64), np.nan)
         return np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be an array of real numbers ({error}).") from error
@@ -230,9 +239,18 @@ def as_numbers(values: Any, what: str) -> np.ndarray:
 
 def mean_of_present(values: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
     """The mean without NaN, and NaN where there is nothing else."""
+    if not np.isnan(mean := values.mean(axis)).any():
+        return mean
     present = ~np.isnan(values)
     with np.errstate(invalid="ignore"):
         return np.where(present, values, 0).sum(axis) / present.sum(axis)
+
+
+def _positions_of(known: np.ndarray, wanted: Any) -> np.ndarray:
+    if isinstance(wanted, list):  # Cross-validation asks thousands of times, and xarray takes a millisecond.
+        position = {label: index for index, label in enumerate(known.tolist())}
+        return np.array([position[label] for label in wanted], np.intp)
+    return xr.DataArray(np.arange(len(known)), {"axis": known}).sel(axis=wanted).values
 
 
 def axis_labels(name: str, labels: Any, size: int) -> np.ndarray:
@@ -258,8 +276,8 @@ def _condense(values: np.ndarray, conditions: tuple[str, ...], dims: tuple[str, 
         condensed = _upper_triangle(values, conditions)
     else:
         raise InputError(
-            f"RDM values of shape {values.shape} do not fit {n} conditions and the leading axes {dims}: after "
-            f"the axes named in dims, the shape must be ({n}, {n}) or ({pair_count(n)},)."
+            f"RDM values of shape {values.shape} do not fit {n} conditions and the leading axes {dims}: "
+            f"after the axes named in dims, the shape must be ({n}, {n}) or ({pair_count(n)},)."
         )
     if np.isinf(condensed).any():
         raise InputError("RDM values include infinity; mark a missing cell with NaN.")
@@ -276,7 +294,8 @@ def _upper_triangle(square: np.ndarray, conditions: tuple[str, ...]) -> np.ndarr
         where = tuple(np.argwhere(unequal)[0])
         a, b = conditions[first[where[-1]]], conditions[second[where[-1]]]
         raise InputError(
-            f"The matrix is not symmetric: ({a}, {b}) is {upper[where]:.6g} but ({b}, {a}) is {lower[where]:.6g}."
+            f"The matrix is not symmetric: ({a}, {b}) is {upper[where]:.6g} "
+            f"but ({b}, {a}) is {lower[where]:.6g}."
         )
     # A diagonal that tops its matrix would turn the sign of every score.
     diagonal = np.fmin.reduce(np.diagonal(square, axis1=-2, axis2=-1), axis=-1, keepdims=True)

@@ -50,6 +50,10 @@ def pair_weights(counts: np.ndarray) -> np.ndarray:
 class Rows:
     """RDMs (group, row, pair), sorted once for any number of draws."""
 
+    values: np.ndarray
+    order: np.ndarray
+    dense: np.ndarray
+
     def __init__(self, values: np.ndarray, method: str) -> None:
         check_choice("method", method, METHODS)
         self.method = method
@@ -109,8 +113,32 @@ class _Part:
         """Vectors (draw, group, row, width) and their squared lengths."""
         lengths = np.empty((len(weights), *self.values.shape[:2]))
         vectors = np.empty((*lengths.shape, width))
-        embed(self.values, self.order, self.dense, weights, method.ranked, method.centred, vectors, lengths)
+        embed(
+            self.values,
+            self.order,
+            self.dense,
+            weights,
+            method.ranked,
+            method.centred,
+            vectors,
+            lengths,
+            lengths.copy(),
+        )
         return vectors, lengths
+
+
+def weighted_vectors(values: np.ndarray, weights: np.ndarray, centred: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Rows (row, pair) as vectors (set, row, cell) for weights (set, pair), and the means taken from them.
+
+    The vectors' inner products are weighted sums over the cells in use.
+    """
+    rows = np.ascontiguousarray(values[None], np.float64)
+    rows.flags.writeable = False
+    lengths, means = np.empty((2, len(weights), 1, len(values)))
+    vectors = np.empty((*means.shape, max(1, np.count_nonzero(weights, axis=1).max())))
+    unranked = np.empty((1, len(values), 0), np.uint32)
+    embed(rows, unranked, unranked, weights[:, None], False, centred, vectors, lengths, means)
+    return vectors[:, 0], means[:, 0]
 
 
 def unit_vectors(rows: Rows) -> np.ndarray:

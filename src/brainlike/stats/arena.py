@@ -1,36 +1,55 @@
-"""Scoring models and the noise ceiling on the same cells, for any draw of conditions."""
+"""Scoring fixed models and the noise ceiling on whole RDMs, in every draw of conditions."""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
+from ..core.threads import spread
 from ..rdm.ceiling import ceiling_scores
 from ..rdm.scoring import METHODS, Rows, scores
+from .bootstrap import resampled_covariances
+
+
+class Resampled(NamedTuple):
+    """The columns are every RDM, each candidate's choice among its RDMs, then the lower ceiling's shares."""
+
+    scores: np.ndarray  # (column, subject)
+    covariances: np.ndarray  # see `resampled_covariances`
+    ceiling: np.ndarray  # lower, upper; NaN for one participant
 
 
 class Arena:
     """Models (1 or subject, model, pair) against participants (subject, pair)."""
 
     def __init__(self, models: np.ndarray, brain: np.ndarray, method: str) -> None:
-        self.method = method
         self.models, self.subjects = Rows(models, method), Rows(brain[None], method)
         self.targets = self.subjects if len(models) == 1 else self.subjects.one_per_group()
-        self.draw_bytes = 8 * brain.shape[1] * (models.shape[0] * models.shape[1] + len(brain))
 
     def scores(self, counts: np.ndarray) -> np.ndarray:
         """(draw, model, subject), for copies of each condition (draw, condition)."""
-        return by_model(scores(self.models, self.targets, counts[:, None]))
+        found = scores(self.models, self.targets, counts[:, None])
+        return found.transpose(0, 2, 1, 3).reshape(len(counts), found.shape[2], -1)
 
-    def ceiling(self) -> np.ndarray:
-        """The lower and the upper bound."""
-        return ceiling_scores(self.subjects.values, self.method).mean((1, 2))
+    def resample(
+        self, counts: np.ndarray, choose: Callable[[np.ndarray], np.ndarray], advance: Callable[[float], None]
+    ) -> Resampled:
+        """`counts` starts with the data as they are. `choose` adds the candidates' choices to their scores."""
+        n_subjects = self.subjects.values.shape[1]
+        found = np.empty((len(counts), self.models.values.shape[1], n_subjects))
+        shares = np.empty((len(counts), 1, n_subjects))
 
-    def ceiling_shares(self, counts: np.ndarray) -> np.ndarray:
-        """(draw, subject); see `lower_ceiling_shares`."""
-        return lower_ceiling_shares(self.subjects, counts[:, None])[:, 0]
+        def work(draws: slice) -> None:
+            found[draws] = self.scores(counts[draws])
+            shares[draws] = lower_ceiling_shares(self.subjects, counts[draws, None])
+            advance((draws.stop - draws.start) / len(counts))
 
-
-def by_model(values: np.ndarray) -> np.ndarray:
-    """Scores (draw, group, model, right), with participants along group or right, as (draw, model, subject)."""
-    return values.transpose(0, 2, 1, 3).reshape(len(values), values.shape[2], -1)
+        spread(work, len(counts), self.models.values.nbytes + self.subjects.values.nbytes, least=8)
+        columns = np.concatenate([choose(found), shares], 1)
+        ceiling = np.full(2, np.nan)
+        if n_subjects > 1:
+            ceiling = ceiling_scores(self.subjects.values, self.subjects.method).mean((1, 2))
+        return Resampled(columns[0], resampled_covariances(columns), ceiling)
 
 
 def lower_ceiling_shares(subjects: Rows, counts: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Reweighting model RDMs, and scoring the result on held-out data."""

@@ -1,0 +1,265 @@
+"""Scores of fitted models on held-out participants, conditions, runs or stimuli."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from ..core.errors import InputError, check_choice, check_count, warn
+from ..core.labels import as_labels, check_unique, positions
+from ..core.progress import progress
+from ..rdm.ceiling import ceiling_scores
+from ..rdm.comparison import LEAST_CELLS
+from ..rdm.rdms import RDMs, mean_of_present
+from .held_out import SCORES, pooled_score, score, split_half_bounds
+from .problem import Problem
+from .solve import Ridge, weighted_sums
+from .sources import REPEATS, Source, Trials
+from .splits import HoldOut, Selection, Split, make_splits
+from .weights import fit_problem
+
+HoldOuts = str | HoldOut | Sequence[str | HoldOut]
+
+
+def cross_validate(
+    models: RDMs | Trials,
+    brain: RDMs | Trials,
+    *,
+    hold_out: HoldOuts | None = None,
+    method: str = "spearman",
+    over: str | None = None,
+    intercept: bool = True,
+    cumulative: bool = False,
+    ridge: Ridge | None = None,
+    repeats: int = 10,
+    ceiling: bool = True,
+    seed: int = 0,
+) -> xr.Dataset:
+    """Fit weights as `fit_weights` does on each training set, and score them on its test set.
+
+    `hold_out` names the factors, or gives a `HoldOut` for each. By default they are the conditions,
+    and the participants if there are several. Where participants are held out, weights are fitted
+    to the others' mean RDM; otherwise each participant has their own. Runs and sessions are
+    averaged on each side. `method` is any comparator, or `r2`.
+
+    The result holds `score`, its parts `by_subject` and `by_split`, with `cumulative` the
+    `increment` of each added predictor, the ceiling (`lower`, `upper`) on the same splits, each
+    split's `weights` (of all the predictors), and which labels it tested (`test_subject`, ...).
+    """
+    check_choice("method", method, SCORES)
+    check_count("repeats", repeats, 1)
+    check_count("seed", seed, 0)
+    sources = Source(models, "models"), Source(brain, "brain")
+    rules, levels = _rules(hold_out, *sources)
+    job = _Job(*sources, method, over, intercept, cumulative, ridge, seed)
+    splits = make_splits(rules, levels, repeats, seed)
+    outcomes, bounds = [], []
+    with progress("Cross-validation", len(splits)) as advance:
+        # Splits that differ in participants alone follow each other, and reuse each other's RDMs.
+        splits.sort(key=lambda split: list(_everyone(split.test).values()))
+        for split in splits:
+            outcomes.append(job.run(split))
+            if ceiling:
+                bounds.append(job.ceiling(split))
+            advance(1)
+    result = _summarise(outcomes, [bound for bound in bounds if bound is not None], job)
+    for factor, labels in levels.items():
+        tested = [np.isin(labels, split.test[factor]) for split in splits]
+        result[f"test_{factor}"] = xr.DataArray(
+            tested, {f"{factor}_label": list(labels)}, ("split", f"{factor}_label")
+        )
+    result.attrs = {"method": method, "hold_out": " ".join(levels), "repeats": repeats, "seed": seed}
+    result["by_subject"].attrs["shared_weights"] = int("subject" in levels)
+    return result
+
+
+def _rules(
+    hold_out: HoldOuts | None, models: Source, brain: Source
+) -> tuple[list[HoldOut], dict[str, tuple[str, ...]]]:
+    if hold_out is None:
+        hold_out = ["subject", "condition"] if len(brain.levels("subject") or ()) > 1 else "condition"
+    given = [hold_out] if isinstance(hold_out, str | HoldOut) else hold_out
+    rules = [rule if isinstance(rule, HoldOut) else HoldOut(rule) for rule in given]
+    if not rules:
+        raise InputError("hold_out is empty; a fitted model is scored only on data that it has not seen.")
+    check_unique([rule.factor for rule in rules], "The factors in hold_out")
+    levels = {}
+    for factor in dict.fromkeys([*(rule.factor for rule in rules), "condition"]):
+        own, theirs = brain.levels(factor), models.levels(factor)
+        if own is None:
+            raise InputError(f"Cannot hold out {factor!r}: the brain data have no such axis or column.")
+        if theirs is not None:
+            positions(theirs, own, f"labels of {factor!r}", ("the models", "the brain data"))
+        levels[factor] = own
+    return rules, {rule.factor: levels[rule.factor] for rule in rules}
+
+
+def _everyone(selection: Selection) -> Selection:
+    return {factor: labels for factor, labels in selection.items() if factor != "subject"}
+
+
+def _with_subjects(rdms: RDMs) -> RDMs:
+    """With a first axis `subject`, labelled by text."""
+    others = [dim for dim in rdms.dims if dim != "subject"]
+    labels = np.array(as_labels(rdms.coords.get("subject", [0]), "subject"))
+    values = (
+        rdms.values[None] if others == list(rdms.dims) else np.moveaxis(rdms.values, rdms.axis("subject"), 0)
+    )
+    coords = {"subject": labels, **{dim: rdms.coords[dim] for dim in others}}
+    return RDMs.trusted(values, rdms.conditions, coords, rdms.metric)
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    scores: np.ndarray  # along `coords`, then subject; NaN for those not tested
+    weights: np.ndarray
+    coords: dict[str, np.ndarray]
+    weight_coords: dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class _Job:
+    models: Source
+    brain: Source
+    method: str
+    over: str | None
+    intercept: bool
+    cumulative: bool
+    ridge: Ridge | None
+    seed: int
+
+    def _models(self, side: Selection) -> RDMs:
+        rdms = self.models.rdms(side)
+        if "subject" not in rdms.dims:
+            return rdms
+        if "subject" in side:
+            raise InputError(
+                "Models that differ by participant need each participant's own weights: do not hold out 'subject'."
+            )
+        return RDMs.trusted(
+            rdms.values,
+            rdms.conditions,
+            {**rdms.coords, "subject": np.array(as_labels(rdms.coords["subject"], "subject"))},
+        )
+
+    def run(self, split: Split) -> _Outcome:
+        shared = "subject" in split.train
+        train = _with_subjects(self.brain.rdms(split.train))
+        test = _with_subjects(self.brain.rdms(_everyone(split.test)))
+        tested = np.isin(test.coords["subject"], split.test.get("subject", test.coords["subject"]))
+        models = self._models(split.train)
+        if shared:
+            train = train.mean("subject")
+        problem = Problem.of(models, train, self.over)
+        fits = fit_problem(problem, self.intercept, self.cumulative, self.ridge, self.seed)
+
+        held = Problem.of(
+            self._models(split.test),
+            test.sel(subject=test.coords["subject"][0]) if shared else test,
+            self.over,
+        )
+        # (paired, target, participants who share that target's weights, pair)
+        targets = test.grouped(held.paired, held.other, ["subject"] if shared else [])
+        targets = targets[:, :, tested] if shared else targets
+        blocks = []
+        for index, (fit, (predictors, _)) in enumerate(zip(fits, held, strict=True)):
+            weights = fit.weights[0]
+            predictions = weighted_sums(weights.reshape(1, -1, len(predictors)), predictors[None])
+            predictions = predictions.reshape(*weights.shape[:2], -1)
+            predictions += fit.intercepts[0][..., None]
+            blocks.append(score(predictions, targets[index // held.predictors.shape[1]], self.method))
+
+        coords = problem.coords
+        found = held.arrange(blocks)  # (*coords, step, participant)
+        if shared:
+            scores = np.full((*found.shape[:-1], len(tested)), np.nan)
+            scores[..., tested] = found
+        else:
+            scores = np.moveaxis(found[..., 0], list(coords).index("subject"), -1)
+        score_coords = {dim: labels for dim, labels in coords.items() if dim != "subject"}
+        if self.cumulative:
+            score_coords["n_predictors"] = np.arange(1, scores.shape[-2] + 1)
+        score_coords["subject"] = test.coords["subject"]
+        weight_coords = coords | {dim: models.coords[dim] for dim in problem.over}
+        weights = problem.arrange([fit.weights[0, :, -1] for fit in fits])
+        return _Outcome(
+            _fitted(scores, score_coords), _fitted(weights, weight_coords), score_coords, weight_coords
+        )
+
+    def ceiling(self, split: Split) -> np.ndarray | None:
+        """(bound, the brain's other axes as one, subject), or None for one participant without repeats."""
+
+        def values(selection: Selection) -> np.ndarray:
+            rdms = _with_subjects(self.brain.rdms(selection))
+            return rdms.grouped(rdms.dims[1:], ["subject"])
+
+        side = _everyone(split.test)
+        test = values(side)
+        if test.shape[1] > 1:
+            subjects = _with_subjects(self.brain.rdms(side)).coords["subject"]
+            if "subject" in split.test:
+                return _across_participants(test, np.isin(subjects, split.test["subject"]), self.method)
+            return _leaving_one_out(test, self.method)
+        for factor in REPEATS:
+            if factor in split.test:
+                # What the training runs themselves make of the test runs, and what all runs do.
+                sides = (split.train[factor], self.brain.levels(factor) or ())
+                return np.stack(
+                    [score(values(side | {factor: runs}), test, self.method)[:, 0] for runs in sides]
+                )
+            if len(runs := self.brain.levels(factor) or ()) > 1:
+                halves = (values(side | {factor: runs[start::2]}) for start in (0, 1))
+                return split_half_bounds(next(halves), next(halves), self.method)[..., None]
+        return None
+
+
+def _across_participants(values: np.ndarray, tested: np.ndarray, method: str) -> np.ndarray:
+    bounds = np.full((2, *values.shape[:2]), np.nan)
+    for bound, others in zip(bounds, (values[:, ~tested], values), strict=True):
+        bound[:, tested] = pooled_score(others, values[:, tested], method)
+    return bounds
+
+
+def _leaving_one_out(values: np.ndarray, method: str) -> np.ndarray:
+    if method != "r2":
+        return ceiling_scores(values, method)
+    return np.fmax.reduce(
+        [_across_participants(values, one, method) for one in np.eye(values.shape[1], dtype=bool)]
+    )
+
+
+def _fitted(values: np.ndarray, coords: dict[str, np.ndarray]) -> np.ndarray:
+    return values.reshape([len(labels) for labels in coords.values()])
+
+
+def _summarise(outcomes: list[_Outcome], bounds: list[np.ndarray], job: _Job) -> xr.Dataset:
+    first, whole = outcomes[0], job.brain.rdms({})
+    scores = np.stack([outcome.scores for outcome in outcomes])
+    by_subject = mean_of_present(scores, 0)
+    dims = list(first.coords)
+    result = xr.Dataset(
+        {
+            "score": (dims[:-1], mean_of_present(by_subject, -1)),
+            "by_subject": (dims, by_subject),
+            "by_split": (["split", *dims[:-1]], mean_of_present(scores, -1)),
+            "weights": (["split", *first.weight_coords], np.stack([outcome.weights for outcome in outcomes])),
+        },
+        first.weight_coords | first.coords,
+    )
+    if untested := int(np.isnan(by_subject).reshape(-1, by_subject.shape[-1]).any(0).sum()):
+        warn(
+            f"{untested} of {by_subject.shape[-1]} participants have no score: no split tested them on "
+            f"{LEAST_CELLS} or more cells. More repeats may reach them."
+        )
+    if job.cumulative:
+        result["increment"] = result["score"] - result["score"].shift(n_predictors=1, fill_value=0)
+    if bounds:
+        other = [dim for dim in dims if dim in whole.dims and dim != "subject"]
+        for name, bound in zip(
+            ("lower", "upper"), mean_of_present(mean_of_present(np.stack(bounds), 0), -1), strict=True
+        ):
+            result[name] = other, bound.reshape([result.sizes[dim] for dim in other])
+    if "subject" not in whole.dims:
+        return result.squeeze("subject", drop=True)
+    return result.assign_coords(subject=whole.coords["subject"])

@@ -1,0 +1,234 @@
+"""Exact non-negative least squares from a Gram matrix: an active set with Cholesky updates.
+
+It minimises w'Gw/2 - b'w over w >= 0, after Lawson and Hanson (1974). Every tolerance is relative
+to the predictors' lengths and the size of the fit, so units never matter.
+
+Indices are unsigned where loops must vectorise: a signed one might count from the end.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uint64
+
+from ..core.kernel import kernel, kernel_inner
+from ..core.threads import spread
+
+# A slope below this share of the fit's size is rounding.
+FLAT = 2e-14
+# The squared share of a predictor that lies outside the active ones is known no better than this.
+_LEAST_PIVOT = 1e-15
+_SOUND_PIVOT = 1e-9
+_STEPS_PER_PREDICTOR = 100
+_ONE = uint64(1)
+
+
+class State(NamedTuple):
+    """A fit in progress. It can be carried on after predictors are appended to the problem."""
+
+    weights: np.ndarray
+    active: np.ndarray  # the predictors in the factor
+    n_active: np.ndarray  # one number
+    factor: np.ndarray  # upper triangular R, with R'R the active predictors' Gram matrix
+    projected: np.ndarray  # R'^-1 b
+    inverse_lengths: np.ndarray  # zero for a predictor that is all zero
+    slopes: np.ndarray
+    work: np.ndarray
+
+
+@kernel
+def new_state(capacity: int) -> State:
+    rows = np.zeros((5, capacity))
+    factor = np.empty((capacity, capacity + 8))  # The margin keeps columns off one cache set.
+    return State(
+        rows[0], np.empty(capacity, uint64), np.zeros(1, uint64), factor, rows[1], rows[2], rows[3], rows[4]
+    )
+
+
+@kernel_inner
+def _append(state: State, gram: np.ndarray, cross: np.ndarray, new: int, least_pivot: float) -> bool:
+    """Add a predictor to the factor, unless less than `least_pivot` of it is new."""
+    factor, column, k = state.factor, state.work, state.n_active[0]
+    for i in range(k):
+        column[i] = gram[new, state.active[i]]
+    pivot, rest = gram[new, new], cross[new]
+    for i in range(k):
+        value = column[i] / factor[i, i]
+        factor[i, k] = value
+        pivot -= value * value
+        rest -= value * state.projected[i]
+        for j in range(i + _ONE, k):
+            column[j] -= value * factor[i, j]
+    if pivot <= least_pivot * gram[new, new]:
+        return False
+    # For a dependent predictor the floor makes a long step that swaps it for one of the others.
+    factor[k, k] = np.sqrt(max(pivot, _LEAST_PIVOT * gram[new, new]))
+    state.projected[k] = rest / factor[k, k]
+    state.active[k] = new
+    state.n_active[0] = k + _ONE
+    return True
+
+
+@kernel_inner
+def _remove(state: State, position: int) -> None:
+    """Drop one active predictor, and rotate the factor back to a triangle."""
+    factor, projected, last = state.factor, state.projected, state.n_active[0] - _ONE
+    start = uint64(position)
+    state.weights[state.active[start]] = 0.0
+    for i in range(start + _ONE):
+        row = factor[i]
+        for j in range(start, last):
+            row[j] = row[j + _ONE]
+    for i in range(start, last):
+        below = i + _ONE
+        upper, lower = factor[i], factor[below]
+        length = np.sqrt(upper[i] * upper[i] + lower[below] * lower[below])
+        cos, sin = upper[i] / length, lower[below] / length
+        upper[i] = length
+        for j in range(below, last):
+            a, b = upper[j], lower[j + _ONE]
+            upper[j], lower[j] = cos * a + sin * b, cos * b - sin * a
+        a, b = projected[i], projected[below]
+        projected[i], projected[below] = cos * a + sin * b, cos * b - sin * a
+        state.active[i] = state.active[below]
+    state.n_active[0] = last
+
+
+@kernel_inner
+def _unconstrained(state: State) -> None:
+    """The least-squares weights of the active predictors, into `work`."""
+    factor, solution, k = state.factor, state.work, state.n_active[0]
+    for back in range(k):
+        i = k - _ONE - back
+        rest = state.projected[i]
+        for j in range(i + _ONE, k):
+            rest -= factor[i, j] * solution[j]
+        solution[i] = rest / factor[i, i]
+
+
+@kernel_inner
+def _descend(state: State) -> None:
+    """Walk towards the active predictors' best weights, dropping each one that reaches zero."""
+    weights, active, target = state.weights, state.active, state.work
+    while True:
+        _unconstrained(state)
+        k = state.n_active[0]
+        step, blocker = 2.0, k
+        for i in range(k):
+            if target[i] <= 0:
+                weight = weights[active[i]]
+                reach = weight / (weight - target[i]) if weight > 0 else 0.0
+                if reach < step:
+                    step, blocker = reach, i
+        if blocker == k:
+            for i in range(k):
+                weights[active[i]] = target[i]
+            return
+        for i in range(k):
+            weights[active[i]] += step * (target[i] - weights[active[i]])
+        _remove(state, blocker)
+
+
+@kernel_inner
+def restart(state: State, gram: np.ndarray, cross: np.ndarray, n: int) -> None:
+    """Begin a new problem from `state.weights[:n]`: zeros, or a guess at the answer."""
+    state.n_active[0] = 0
+    for j in range(uint64(n)):
+        if not (state.weights[j] > 0 and _append(state, gram, cross, j, _SOUND_PIVOT)):
+            state.weights[j] = 0.0
+    _descend(state)
+
+
+@kernel_inner
+def fit_size(state: State) -> float:
+    """The summed lengths of the weighted predictors, which rounding in the slopes grows with."""
+    size = 0.0
+    for i in range(state.n_active[0]):
+        size += state.weights[state.active[i]] / state.inverse_lengths[state.active[i]]
+    return size
+
+
+@kernel_inner
+def _steepest(state: State, gram: np.ndarray, cross: np.ndarray, n: int) -> None:
+    """Fill `slopes` with how fast each idle predictor, at unit length, would lower the error."""
+    slopes, weights, active, k = state.slopes, state.weights, state.active, state.n_active[0]
+    for j in range(n):
+        slopes[j] = cross[j]
+    in_fours = k - k % uint64(4)
+    for i in range(uint64(0), in_fours, uint64(4)):
+        a, b, c, d = active[i], active[i + _ONE], active[i + uint64(2)], active[i + uint64(3)]
+        wa, wb, wc, wd = weights[a], weights[b], weights[c], weights[d]
+        for j in range(n):
+            slopes[j] -= wa * gram[a, j] + wb * gram[b, j] + wc * gram[c, j] + wd * gram[d, j]
+    for i in range(in_fours, k):
+        a = active[i]
+        wa = weights[a]
+        for j in range(n):
+            slopes[j] -= wa * gram[a, j]
+    for j in range(n):
+        slopes[j] = 0.0 if weights[j] > 0 else slopes[j] * state.inverse_lengths[j]
+
+
+@kernel_inner
+def carry_on(state: State, gram: np.ndarray, cross: np.ndarray, n: int) -> bool:
+    """Reach the optimum over the first `n` predictors. False if the step limit came first."""
+    count = uint64(n)
+    for j in range(count):
+        state.inverse_lengths[j] = 1 / np.sqrt(gram[j, j]) if gram[j, j] > 0 else 0.0
+    for _ in range(_STEPS_PER_PREDICTOR * (n + 1)):
+        _steepest(state, gram, cross, count)
+        flat = FLAT * fit_size(state)
+        while True:
+            best, slope = count, flat
+            for j in range(count):
+                if state.slopes[j] > slope:
+                    best, slope = j, state.slopes[j]
+            if best == count:
+                return True
+            _append(state, gram, cross, best, -np.inf)
+            if state.projected[state.n_active[0] - _ONE] > 0:
+                break
+            # The slope was rounding after all: the predictor would enter with a negative weight.
+            state.n_active[0] -= _ONE
+            state.slopes[best] = 0.0
+        _descend(state)
+    return False
+
+
+@kernel
+def _solve_all(gram: np.ndarray, cross: np.ndarray, start: int, stop: int, out: np.ndarray) -> bool:
+    _, n_targets, n_sets, n = out.shape
+    state = new_state(n)
+    converged = True
+    for index in range(start, stop):
+        group, target = divmod(index, n_targets)
+        state.weights[:] = 0
+        state.n_active[0] = 0
+        for step in range(n_sets):
+            converged &= carry_on(state, gram[group], cross[group, target], n - n_sets + step + 1)
+            for j in range(n):
+                out[group, target, step, j] = state.weights[j]
+    return converged
+
+
+def nnls(gram: np.ndarray, cross: np.ndarray, *, cumulative: bool = False) -> np.ndarray:
+    """Weights (group, target, set, predictor) from gram (group, p, p) and cross (group, target, p).
+
+    There is one set of all the predictors, or if `cumulative` the first 1, 2, ..., p of them, each
+    warm-started from the last. Targets never start from each other: where the optimum is not
+    unique, one would leak into the next.
+    """
+    n_groups, n_targets, n = cross.shape
+    out = np.empty((n_groups, n_targets, n if cumulative else 1, n))
+    gram, cross = np.ascontiguousarray(gram), np.ascontiguousarray(cross)
+    spread(
+        lambda part: check_converged(_solve_all(gram, cross, part.start, part.stop, out)),
+        n_groups * n_targets,
+        24 * n * (n + 32),
+    )
+    return out
+
+
+def check_converged(converged: bool) -> None:
+    if not converged:
+        raise ArithmeticError("A non-negative fit reached its step limit, so its weights cannot be trusted.")

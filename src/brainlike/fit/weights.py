@@ -1,0 +1,57 @@
+"""Fitting weights to RDMs."""
+
+import numpy as np
+import xarray as xr
+
+from ..core.errors import InputError
+from ..rdm.rdms import RDMs
+from .problem import Problem, dealing_order
+from .solve import Fit, Ridge, Training
+
+
+def fit_weights(
+    models: RDMs,
+    brain: RDMs,
+    *,
+    over: str | None = None,
+    intercept: bool = True,
+    cumulative: bool = False,
+    ridge: Ridge | None = None,
+    seed: int = 0,
+) -> xr.Dataset:
+    """The non-negative `weights`, and free `intercept`, with which the models best add up to each brain RDM.
+
+    `over` names the predictor axis, by default the models' last. `weights` runs over the models'
+    further axes, the brain's axes, `n_predictors` (if `cumulative`: fits of the first 1, 2, ...
+    predictors), then the predictors. With `ridge`, the result also holds each fit's `penalty`.
+
+    These fits have seen all the data. To score a fitted model, use `cross_validate` or `evaluate`.
+    """
+    problem = Problem.of(models, brain, over)
+    fits = fit_problem(problem, intercept, cumulative, ridge, seed)
+    result = xr.Dataset(
+        {
+            "weights": problem.label([fit.weights[0] for fit in fits], cumulative, predictors=True),
+            "intercept": problem.label([fit.intercepts[0] for fit in fits], cumulative),
+        }
+    )
+    if penalties := [fit.penalties[0] for fit in fits if fit.penalties is not None]:
+        result["penalty"] = problem.label(penalties, cumulative)
+    return result
+
+
+def fit_problem(
+    problem: Problem, intercept: bool, cumulative: bool, ridge: Ridge | None, seed: int
+) -> list[Fit]:
+    if ridge is not None and not isinstance(ridge, Ridge):
+        raise InputError(f"ridge must be None or Ridge(...); got {ridge!r}.")
+    order = dealing_order(problem.brain.conditions, np.random.default_rng(seed))
+    fits = []
+    for predictors, targets in problem:
+        training = Training(predictors, targets, np.ones((1, len(order)), np.int32), order, intercept, ridge)
+        if training.moments.n_cells.min() < 1 + intercept:
+            raise InputError(
+                "A brain RDM has too few cells in common with the models to fit; the rest are missing."
+            )
+        fits.append(training.fit(cumulative=cumulative))
+    return fits
