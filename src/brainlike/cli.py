@@ -1,5 +1,7 @@
 """The command line. It only parses arguments; each command imports its work when it runs."""
 
+import atexit
+import gc
 import re
 import sys
 import warnings
@@ -145,6 +147,9 @@ def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Importing torch makes a million lasting objects; searching them for garbage would cost seconds.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         try:

@@ -1,6 +1,7 @@
 """RDMs as pictures."""
 
 from collections.abc import Sequence
+from math import ceil
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -36,6 +37,7 @@ def rdm_grid(
         if index >= (len(axes) - 1) // columns * columns:
             panel.set_xticks(ticks, names, rotation=90)
             panel.set_xlabel("condition")
-    bar = figure.colorbar(image, ax=axes[:columns], shrink=0.8, label="dissimilarity")
+    one_row = 0.7 / ceil(len(axes) / columns)
+    bar = figure.colorbar(image, ax=axes, shrink=one_row, label="dissimilarity")
     bar.set_ticks([0, 1], labels=["least", "most"], fontsize=8)
     return figure

@@ -83,8 +83,14 @@ def _conclusion(result: RegionResult, leader: Any, comparison: Comparison) -> st
     if not rivals:
         others = summary["network"].iloc[1] if len(summary) == 2 else "every other network"
         return f"{best} scores reliably higher than {others}."
-    others = joined(rivals, "or") if len(rivals) <= _MOST_NAMED else f"{len(rivals)} of the other networks"
+    others = _any_of(rivals, len(summary) - 1, "networks")
     return f"{best} has the highest score, but is not reliably better than {others}."
+
+
+def _any_of(rivals: list[str], total: int, kind: str) -> str:
+    if len(rivals) <= _MOST_NAMED:
+        return joined(rivals, "or")
+    return f"{'any' if len(rivals) == total else len(rivals)} of the {total} other {kind}"
 
 
 def _basis(result: RegionResult) -> list[str]:
@@ -116,7 +122,7 @@ def _ceiling(result: RegionResult, leader: Any) -> list[str]:
         if leader.p_below_ceiling < ALPHA
         else f"is not reliably below it ({test}), which does not show that they are equal"
     )
-    return [f"It reaches {percent(leader.share)} of the {ceiling} and {verdict}."]
+    return [f"It scores {percent(leader.share)} of the {ceiling} and {verdict}."]
 
 
 def _layer(result: RegionResult, leader: Any) -> list[str]:
@@ -128,7 +134,7 @@ def _layer(result: RegionResult, leader: Any) -> list[str]:
     rivals = open_["first"].mask(open_["first"] == best, open_["second"]).tolist()
     if not rivals:
         return [f"Layer {best} scores reliably higher than each of its other layers."]
-    others = joined(rivals, "or") if len(rivals) <= _MOST_NAMED else f"{len(rivals)} of its other layers"
+    others = _any_of(rivals, len(tests), "layers")
     return [f"Its best layer, {best}, is not reliably better than {others}."]
 
 
@@ -145,6 +151,7 @@ def _differences(result: RegionResult) -> list[str]:
     held = table[table["holds"]]
     if held.empty:
         return ["No difference between networks is reliable."]
-    beaten = {name: held["second"][held["first"] == name].tolist() for name in result.summary["network"]}
+    ranked, pairs = result.summary["network"].tolist(), set(zip(held["first"], held["second"], strict=True))
+    beaten = {name: [other for other in ranked if (name, other) in pairs] for name in ranked}
     wins = "; ".join(f"{name} is above {joined(others)}" for name, others in beaten.items() if others)
     return [f"Differences that hold ({len(held)} of {len(table)}): {wins}."]

@@ -61,8 +61,8 @@ def _inference(comparison: Comparison) -> Iterable[str]:
         )
     if alone:
         yield (
-            f"With one participant ({joined(alone)}), the layer was chosen on a random half of the images and "
-            f"scored on the other, over repeated splits; standard errors came from a bootstrap over "
+            f"With one participant ({joined(alone)}), the layer was chosen on a random half of the images "
+            "and scored on the other, over repeated splits; standard errors came from a bootstrap over "
             f"images alone ({draws}), and there was no noise ceiling."
         )
     dofs = sorted({result.headline.data.attrs["dof"] for result in comparison.regions})

@@ -36,7 +36,7 @@ def _answer(comparison: Comparison) -> Iterator[Block]:
     yield (
         "The best layer is the one with the highest mean score. For the held-out score, the layer is chosen "
         "on other participants (with one participant, on other images). The tests allow for every layer that "
-        "could have been chosen, so they are stricter than the intervals. A difference that is not reliable "
+        "could have been chosen, so they can disagree with the intervals. A difference that is not reliable "
         "may still exist."
     )
 

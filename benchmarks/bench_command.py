@@ -1,0 +1,40 @@
+"""The whole command, from a cold interpreter to the report, on algonauts92."""
+
+import subprocess
+import sys
+import tempfile
+
+from bench_inference import peer_bootstrap
+from timing import Row, best_of, real_data
+
+import brainlike as bl
+
+NETWORK = "resnet18.a1_in1k"
+
+
+def command(*arguments):
+    subprocess.run([sys.executable, "-m", "brainlike", *map(str, arguments)], check=True, capture_output=True)
+
+
+def whole_command(folder):
+    images, fmri = folder / "images", folder / "target_fmri_92.mat"
+    inputs = "--images", images, "--brain", fmri, "--brain", folder / "meg.npz", "--network", NETWORK
+    with tempfile.TemporaryDirectory() as out:
+        ours, _ = best_of(lambda: command("compare", *inputs, "--out", out), 2, warm_up=False)
+    layers, brain = bl.network_rdms(NETWORK, images), bl.read_rdms(fmri, key="IT_RDMs", images=images)
+    theirs, _ = best_of(
+        lambda: peer_bootstrap(layers.values, brain.values, "spearman", 100), 1, warm_up=False
+    )
+    work = "`brainlike compare`: ResNet-18, 4 regions, 1,000 draws each, with the report"
+    return Row(work, "rsatoolbox, 100 draws on 1 region", ours, theirs, 1)
+
+
+def rows():
+    yield Row("`brainlike --help`", "a limit of 0.5 s", best_of(lambda: command("--help"))[0], 0.5, 1)
+    if folder := real_data("algonauts92"):
+        yield whole_command(folder)
+
+
+if __name__ == "__main__":
+    for row in rows():
+        print(row)
