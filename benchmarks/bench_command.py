@@ -33,8 +33,3 @@ def rows():
     yield Row("`brainlike --help`", "a limit of 0.5 s", best_of(lambda: command("--help"))[0], 0.5, 1)
     if folder := real_data("algonauts92"):
         yield whole_command(folder)
-
-
-if __name__ == "__main__":
-    for row in rows():
-        print(row)

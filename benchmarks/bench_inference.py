@@ -42,7 +42,7 @@ def bootstrap(method, n_models=6, n_subjects=15, n_conditions=92, n_draws=100, t
     theirs, peer = best_of(lambda: peer_bootstrap(models, brain, method, n_draws), 1, warm_up=False)
     ours, result = best_of(lambda: bl.evaluate(*labelled, method=method, n_boot=n_draws))
     np.testing.assert_allclose(result.sem, peer.get_sem(), rtol=5 / np.sqrt(n_draws))
-    work = f"Bootstrap, `{method}`: {n_draws} draws, {n_models} x {n_subjects} RDMs of {n_conditions}, with ceilings"
+    work = f"Bootstrap, `{method}`, {n_draws} draws, {n_models} x {n_subjects} RDMs of {n_conditions}"
     return Row(work, "rsatoolbox", ours, theirs, target)
 
 
@@ -50,8 +50,3 @@ def rows():
     yield bootstrap("pearson", target=100)
     yield bootstrap("spearman", target=50)
     yield bootstrap("spearman", 35, 40, 12, n_draws=20)
-
-
-if __name__ == "__main__":
-    for row in rows():
-        print(row)

@@ -88,8 +88,3 @@ def rows():
     yield crossnobis(40, 2000, 1, 8, target=None)
     yield comparison("tau-a", 3, 4, 1000)
     yield comparison("spearman", 35, 2000, 12)
-
-
-if __name__ == "__main__":
-    for row in rows():
-        print(row)

@@ -27,8 +27,3 @@ def flips(tfce, n_permutations, n_subjects=20):
 def rows():
     yield flips(False, 10_000)
     yield flips(True, 1000)
-
-
-if __name__ == "__main__":
-    for row in rows():
-        print(row)

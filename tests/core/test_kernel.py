@@ -12,7 +12,7 @@ import brainlike as bl
 from brainlike.core.threads import spread
 
 CALLEE = "from brainlike.core.kernel import kernel\n@kernel\ndef value():\n    return {}\n"
-CALLER = "from brainlike.core.kernel import kernel\nfrom .callee import value\n@kernel\ndef call():\n    return value()\n"
+CALLER = "from .callee import kernel, value\n@kernel\ndef call():\n    return value()\n"
 
 
 def run_package(folder, value, cache):

@@ -53,6 +53,28 @@ def test_scores_csv_equals_scipy(demo):
         assert row.score == pytest.approx(spearmanr(layer.values, brain.values).statistic, abs=1e-9)
 
 
+def test_reweighted_scores_and_tests_over_time_are_those_of_the_public_functions(demo):
+    out, comparison = demo
+    network, layer = PLANTED["sensors"]
+    layers, brain = comparison.networks[network].rdms, bl.read_rdms(out / "inputs" / "sensors.nc")
+    summary = pd.read_csv(out / "summary.csv").set_index(["region", "network"]).loc["sensors", network]
+    averaged = brain.sel(time=slice(-1e-9, None)).mean("time")
+    assert summary["reweighted_score"] == pytest.approx(
+        bl.evaluate(bl.Reweighted(layers), averaged).mean.item()
+    )
+
+    curve = bl.compare(layers.sel(layer=layer), brain)
+    clusters, timing = (
+        pd.read_csv(out / name).groupby(["network", "layer"]).first().loc[network, layer]
+        for name in ("clusters.csv", "latencies.csv")
+    )
+    assert 0 < clusters["first_detectable"] < timing["peak"] < clusters["last_detectable"]
+    assert timing["peak"] == pytest.approx(curve.mean("subject").idxmax("time").item())
+    assert timing["half_peak"] == pytest.approx(bl.latencies(curve).half_peak.item())
+    page = (out / "report.html").read_text(encoding="utf-8")
+    assert "With its layers reweighted" in page and "is first detectable at" in page
+
+
 def test_results_open_in_plain_xarray(demo):
     out, comparison = demo
     root = xr.load_dataset(out / "results.nc")

@@ -135,7 +135,7 @@ class _Job:
             return rdms
         if "subject" in side:
             raise InputError(
-                "Models that differ by participant need each participant's own weights: do not hold out 'subject'."
+                "Each participant's own models need their own weights: do not hold out 'subject'."
             )
         return RDMs.trusted(
             rdms.values,

@@ -152,7 +152,7 @@ def _fit(
             state.weights[member] = max(weights[fold.members[member]], 0.0)
         if first_round:
             restart(state, fold.member_gram, fold.member_cross, size)
-        if not carry_on(state, fold.member_gram, fold.member_cross, size):
+        if not carry_on(state, fold.member_gram, fold.member_cross, size, np.bool_(False)):
             return False
         known, first_round = size, False
         _all_slopes(sums, fold, state, weights, slopes)

@@ -60,7 +60,7 @@ class Moments:
 
     def by_gram(self) -> tuple[np.ndarray, np.ndarray]:
         """gram (group, p, p) and cross (group, target, p), with the targets still in their order."""
-        n_sets, n_kinds, n, _ = self.gram.shape
+        _, n_kinds, n, _ = self.gram.shape
         if n_kinds == 1:
             return self.gram[:, 0], self.cross
         return self.gram[:, self.kind].reshape(-1, n, n), self.cross.reshape(-1, 1, n)
@@ -71,7 +71,7 @@ class Moments:
 
 
 def cell_masks(predictors: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct sets of cells (kind, pair) that a target and all predictors have, and each target's kind."""
+    """The kinds of cells (kind, pair) that a target and all predictors have, and each target's kind."""
     if not np.isnan(predictors.sum() + targets.sum()):
         return np.ones((1, targets.shape[1]), bool), np.zeros(len(targets), np.intp)
     present = ~np.isnan(targets + predictors.sum(0))

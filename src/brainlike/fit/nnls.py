@@ -22,6 +22,8 @@ _SOUND_PIVOT = 1e-9
 _STEPS_PER_PREDICTOR = 100
 _ONE = uint64(1)
 
+Index = int | uint64
+
 
 class State(NamedTuple):
     """A fit in progress. It can be carried on after predictors are appended to the problem."""
@@ -46,7 +48,7 @@ def new_state(capacity: int) -> State:
 
 
 @kernel_inner
-def _append(state: State, gram: np.ndarray, cross: np.ndarray, new: int, least_pivot: float) -> bool:
+def _append(state: State, gram: np.ndarray, cross: np.ndarray, new: Index, least_pivot: float) -> bool:
     """Add a predictor to the factor, unless less than `least_pivot` of it is new."""
     factor, column, k = state.factor, state.work, state.n_active[0]
     for i in range(k):
@@ -149,7 +151,7 @@ def fit_size(state: State) -> float:
 
 
 @kernel_inner
-def _steepest(state: State, gram: np.ndarray, cross: np.ndarray, n: int) -> None:
+def _steepest(state: State, gram: np.ndarray, cross: np.ndarray, n: Index) -> None:
     """Fill `slopes` with how fast each idle predictor, at unit length, would lower the error."""
     slopes, weights, active, k = state.slopes, state.weights, state.active, state.n_active[0]
     for j in range(n):
@@ -170,8 +172,12 @@ def _steepest(state: State, gram: np.ndarray, cross: np.ndarray, n: int) -> None
 
 
 @kernel_inner
-def carry_on(state: State, gram: np.ndarray, cross: np.ndarray, n: int) -> bool:
-    """Reach the optimum over the first `n` predictors. False if the step limit came first."""
+def carry_on(state: State, gram: np.ndarray, cross: np.ndarray, n: int, classic: np.bool_) -> bool:
+    """Reach the optimum over the first `n` predictors. False if the step limit came first.
+
+    Taking the steepest predictor at unit length needs fewer steps. The `classic` choice, at its own
+    length, ends where SciPy and MATLAB do when several sets of weights fit equally well.
+    """
     count = uint64(n)
     for j in range(count):
         state.inverse_lengths[j] = 1 / np.sqrt(gram[j, j]) if gram[j, j] > 0 else 0.0
@@ -179,10 +185,12 @@ def carry_on(state: State, gram: np.ndarray, cross: np.ndarray, n: int) -> bool:
         _steepest(state, gram, cross, count)
         flat = FLAT * fit_size(state)
         while True:
-            best, slope = count, flat
+            best, steepest = count, 0.0
             for j in range(count):
-                if state.slopes[j] > slope:
-                    best, slope = j, state.slopes[j]
+                if state.slopes[j] > flat:
+                    slope = state.slopes[j] / state.inverse_lengths[j] if classic else state.slopes[j]
+                    if slope > steepest:
+                        best, steepest = uint64(j), slope
             if best == count:
                 return True
             _append(state, gram, cross, best, -np.inf)
@@ -205,7 +213,9 @@ def _solve_all(gram: np.ndarray, cross: np.ndarray, start: int, stop: int, out: 
         state.weights[:] = 0
         state.n_active[0] = 0
         for step in range(n_sets):
-            converged &= carry_on(state, gram[group], cross[group, target], n - n_sets + step + 1)
+            converged &= carry_on(
+                state, gram[group], cross[group, target], n - n_sets + step + 1, np.bool_(True)
+            )
             for j in range(n):
                 out[group, target, step, j] = state.weights[j]
     return converged

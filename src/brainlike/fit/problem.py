@@ -69,7 +69,7 @@ class Problem:
         return {**{dim: self.models.coords[dim] for dim in self.own}, **self.brain.coords}
 
     def arrange(self, blocks: Sequence[np.ndarray]) -> np.ndarray:
-        """One block (target, ...) per step of the iteration, along `coords` and then the blocks' other axes."""
+        """One block (target, ...) per step of the iteration, along `coords`, then the blocks' own axes."""
         coords, found = self.coords, [*self.paired, *self.own, *self.other]
         stacked = blocks[0] if len(blocks) == 1 else np.stack(blocks)
         shaped = stacked.reshape([len(coords[dim]) for dim in found] + list(blocks[0].shape[1:]))

@@ -66,7 +66,8 @@ class Training:
             fewest = np.count_nonzero(counts, axis=1).min()
             if fewest < 2 * LEAST_IN_FOLD:
                 raise InputError(
-                    f"Choosing a ridge penalty needs at least {2 * LEAST_IN_FOLD} training conditions; got {fewest}."
+                    f"Choosing a ridge penalty needs at least {2 * LEAST_IN_FOLD} training "
+                    f"conditions; got {fewest}."
                 )
             n_folds = np.minimum(ridge.folds, np.count_nonzero(counts, axis=1) // LEAST_IN_FOLD)
             fold = deal(counts, np.broadcast_to(order, counts.shape), n_folds[:, None])
@@ -119,7 +120,7 @@ def deal(counts: np.ndarray, order: np.ndarray, n_folds: int | np.ndarray) -> np
 
 
 def weighted_sums(weights: np.ndarray, predictors: np.ndarray) -> np.ndarray:
-    """weights (set, row, predictor) @ predictors (set, predictor, cell), where equal cells stay exactly equal."""
+    """weights (set, row, predictor) @ predictors (set, predictor, cell), with ties kept exact."""
     out = np.empty((*weights.shape[:2], predictors.shape[2]))
     out[:] = 0 * predictors.sum(1, keepdims=True)  # A cell is missing if any predictor's is.
     _add_weighted(np.ascontiguousarray(weights), np.array(predictors, order="C"), out)

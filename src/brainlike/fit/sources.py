@@ -14,7 +14,7 @@ from ..rdm.patterns import as_patterns
 from ..rdm.rdms import RDMs
 from .splits import Selection
 
-REPEATS = ("run", "session")
+REPEATS = ("session", "run")
 """Factors that repeat one measurement, and are averaged over."""
 
 

@@ -17,7 +17,7 @@ Selection = dict[str, tuple[str, ...]]
 
 @dataclass(frozen=True)
 class HoldOut:
-    """How to hold out one factor: `subject`, `condition`, another axis such as `run`, or a column of `Trials`.
+    """How to hold out one factor: `subject`, `condition`, an axis such as `run`, or a column of `Trials`.
 
     Either in `folds`, or one random `test` set per repeat (a number of groups, or a fraction). By
     default there are 5 folds, or fewer where the labels are few.

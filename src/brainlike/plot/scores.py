@@ -30,9 +30,9 @@ def score_figure(
     """Draw `mean` with its interval (`low`, `high`), and the ceiling (`lower`, `upper`) if there is one.
 
     Time runs along x, or else the models' first axis. Their next axis gives the colours, and all
-    other axes the panels.
+    other axes the panels. Times that are `significant` get a bar under the curves.
     """
-    data = data[[name for name in ("mean", "low", "high", "lower", "upper") if name in data]]
+    data = data[[name for name in ("mean", "low", "high", "lower", "upper", "significant") if name in data]]
     if not data["mean"].dims:
         data = data.expand_dims(model=[""])
     dims = [*model_dims, *(str(dim) for dim in data["mean"].dims if dim not in model_dims)]
@@ -101,6 +101,13 @@ def _curves(panel: Axes, series: list[xr.Dataset], palette: list) -> list:
         lines += panel.plot(times, one["mean"].values, "-" if len(times) > 1 else "o", color=colour)
         if len(series) <= MOST_BANDS:
             panel.fill_between(times, one["low"].values, one["high"].values, color=colour, alpha=0.15, lw=0)
+    if "significant" in series[0]:
+        bottom, top = panel.get_ylim()
+        step = (top - bottom) * min(0.025, 0.3 / len(series))
+        edges = np.concatenate([times[:1], (times[1:] + times[:-1]) / 2, times[-1:]]).repeat(2)[1:-1]
+        for row, (one, colour) in enumerate(zip(series, palette, strict=True)):
+            level, where = bottom - row * step, one["significant"].values.repeat(2)
+            panel.fill_between(edges, level, level - 0.7 * step, where=where, color=colour, lw=0)
     panel.margins(x=0)
     panel.set_xlabel(f"time ({time_unit(times)})")
     return lines

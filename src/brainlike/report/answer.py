@@ -3,9 +3,10 @@
 from math import isnan
 from typing import Any
 
+from ..plot.scores import time_unit
 from .comparison import ALPHA, Comparison, RegionResult
 from .page import Finding
-from .wording import counted, interval, joined, number, p_clause, percent, time_span
+from .wording import counted, interval, joined, moment, moments, number, p_clause, percent, time_span
 
 _MOST_NAMED = 4
 
@@ -42,6 +43,7 @@ def notes(comparison: Comparison) -> list[str]:
         name, headline = result.region.name, result.headline.notes
         if averaged := result.region.averaged:
             lines.append(f"{name}: the RDMs were averaged over {joined(averaged)} within each participant.")
+        lines += [f"{name}: {omission}" for omission in result.omissions]
         for note in headline:
             regions.setdefault(note, []).append(name)
         if result.over_time:
@@ -60,6 +62,8 @@ def _finding(result: RegionResult, comparison: Comparison) -> Finding:
         *_ceiling(result, leader),
         *_layer(result, leader),
         *_differences(result),
+        *_reweighted(result, leader),
+        *_timing(result, leader),
     ]
     return Finding(result.region.name, _conclusion(result, leader, comparison), support)
 
@@ -136,6 +140,42 @@ def _layer(result: RegionResult, leader: Any) -> list[str]:
         return [f"Layer {best} scores reliably higher than each of its other layers."]
     others = _any_of(rivals, len(tests), "layers")
     return [f"Its best layer, {best}, is not reliably better than {others}."]
+
+
+def _reweighted(result: RegionResult, leader: Any) -> list[str]:
+    if result.reweighted is None:
+        return []
+    held_out = "images and participants" if result.region.n_subjects > 1 else "images"
+    share = (
+        ""
+        if isnan(leader.reweighted_share)
+        else f", {percent(leader.reweighted_share)} of the lower ceiling there"
+    )
+    return [
+        f"With its layers reweighted, {leader.network} scores {number(leader.reweighted_score)} on held-out "
+        f"{held_out} (95% interval {interval(leader.reweighted_low, leader.reweighted_high)}){share}."
+    ]
+
+
+def _timing(result: RegionResult, leader: Any) -> list[str]:
+    if result.time_tests is None:
+        return []
+    clusters, timing = (
+        table[(table["network"] == leader.network) & (table["layer"] == leader.best_layer)]
+        for table in (result.time_tests.clusters, result.time_tests.latencies)
+    )
+    start = f"Over time, for these images only, layer {leader.best_layer}"
+    if clusters.empty:
+        return [f"{start} has no significant cluster."]
+    unit = time_unit(clusters["first_detectable"].to_numpy())
+    text = (
+        f"{start} is first detectable at {moment(clusters['first_detectable'].min())} {unit} (not an onset)"
+    )
+    for row in timing.dropna(subset=["peak"] if len(timing) else []).itertuples():
+        text += (
+            f" and peaks at {moment(row.peak)} {unit} (95% interval {moments(row.peak_low, row.peak_high)})"
+        )
+    return [f"{text}."]
 
 
 def _differences(result: RegionResult) -> list[str]:

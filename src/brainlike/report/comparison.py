@@ -1,12 +1,13 @@
 """What a comparison of networks with brain regions found: all that its report and files are made from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from PIL import Image
 
 from ..rdm.rdms import RDMs
@@ -41,16 +42,32 @@ class NetworkResult:
 
 
 @dataclass(frozen=True)
+class TimeTests:
+    clusters: pd.DataFrame
+    latencies: pd.DataFrame
+    significant: Mapping[Any, xr.DataArray]
+    """By network: (layer, time)."""
+    settings: Mapping[str, Any]
+
+
+@dataclass
 class RegionResult:
     region: Region
     headline: Evaluation
-    over_time: Evaluation | None
+    reweighted: Evaluation | None = None
+    over_time: Evaluation | None = None
+    time_tests: TimeTests | None = None
+    omissions: list[str] = field(default_factory=list)
+    """Why an analysis was not possible."""
 
     @cached_property
     def summary(self) -> pd.DataFrame:
         """One row per network, from the highest held-out score down."""
         table = self.headline.table().reindex(columns=["model", "best", "mean", *_SUMMARY])
         table.insert(0, "region", self.region.name)
+        if self.reweighted:
+            fitted = self.reweighted.table().reindex(columns=["mean", *_SUMMARY])
+            table = table.join(fitted.rename(columns={"mean": "score"}).add_prefix("reweighted_"))
         return (
             table.rename(columns={"model": "network", "best": "best_layer", "mean": "score"})
             .assign(n_subjects=self.region.n_subjects, generalises_to=self.headline.covers)
@@ -92,6 +109,15 @@ class Comparison:
 
     def summary(self) -> pd.DataFrame:
         return pd.concat([result.summary for result in self.regions], ignore_index=True)
+
+    def time_table(self, kind: Literal["clusters", "latencies"]) -> pd.DataFrame | None:
+        """That of all regions whose time courses were tested, if any were."""
+        tables = {one.region.name: getattr(one.time_tests, kind) for one in self.regions if one.time_tests}
+        return (
+            pd.concat(tables, names=["region"]).reset_index("region").reset_index(drop=True)
+            if tables
+            else None
+        )
 
     def scores(self) -> pd.DataFrame:
         """One row per network, layer, region and participant, and per time in regions that have it."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from ..stats.folds import OBSERVED_REPEATS
 from .comparison import ALPHA, Comparison, Region
 from .wording import counted, joined, time_span
 
@@ -13,7 +14,7 @@ _DISTANCES = {
 
 
 def methods(comparison: Comparison) -> list[str]:
-    return [" ".join(part(comparison)) for part in (_data, _inference)]
+    return list(filter(None, (" ".join(part(comparison)) for part in (_data, _inference, _fits_and_time))))
 
 
 def _data(comparison: Comparison) -> Iterable[str]:
@@ -83,3 +84,23 @@ def _inference(comparison: Comparison) -> Iterable[str]:
         f"corrected by Holm's method over the networks or pairs (alpha = {ALPHA}); no correction was made "
         "across regions."
     )
+
+
+def _fits_and_time(comparison: Comparison) -> Iterable[str]:
+    for fitted in [result.reweighted for result in comparison.regions if result.reweighted][:1]:
+        yield (
+            "For a reweighted score, a network's layer RDMs were summed with non-negative least-squares "
+            f"weights. The images were dealt into {fitted.data.attrs['n_folds']} folds; for each fold and "
+            "participant, the weights were fitted to the other participants' mean RDM (or a lone "
+            "participant's own) over pairs of the other images, and scored on the pairs within the fold. "
+            f"Scores and ceilings were averaged over {OBSERVED_REPEATS} such deals, and the fit was repeated "
+            "inside every bootstrap draw."
+        )
+    flips = {one.time_tests.settings["n_permutations"] for one in comparison.regions if one.time_tests}
+    if flips:
+        yield (
+            "Time courses were tested against zero by one-sided sign-flip tests of cluster mass (Maris and "
+            f"Oostenveld, 2007; {joined(sorted(flips), 'or')} flips, clusters formed at p = 0.05), with all "
+            "layers and times of a region as one family. Intervals for peak and half-peak latency came from "
+            "a bootstrap over participants. Both generalise over participants, but not over images."
+        )

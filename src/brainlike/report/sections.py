@@ -3,22 +3,24 @@
 import json
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import pandas as pd
 import xarray as xr
 
 from ..plot.matrices import rdm_grid
 from ..plot.mds import mds_figure
-from ..plot.scores import MOST_BANDS, score_figure
+from ..plot.scores import MOST_BANDS, score_figure, time_unit
 from ..stats.result import Evaluation
 from .answer import findings, notes, scope
-from .comparison import Comparison
+from .comparison import Comparison, TimeTests
 from .methods import methods
 from .page import Block, Bullets, Page, Picture, Section, Table
-from .wording import counted, interval, number, p_value, percent
+from .wording import counted, interval, moment, moments, number, p_value, percent
 
 _BAND = "Grey: the noise ceiling from its lower to its upper bound, where there is one."
 _PER_FIGURE = 24
+_SHOWN = ("low", "high", "p_corrected", "lower", "upper", "share", "p_below_ceiling")
 
 
 def comparison_page(comparison: Comparison) -> Page:
@@ -46,19 +48,30 @@ def _notes(comparison: Comparison) -> Iterator[Block]:
         yield Bullets(lines)
 
 
+def _score_columns(comparison: Comparison) -> list[str]:
+    return [
+        comparison.method.title,
+        "95% interval",
+        "p, above zero",
+        "Noise ceiling",
+        "Share of lower",
+        "p, below lower",
+    ]
+
+
+def _score_cells(score: float, row: Any) -> list[str]:
+    return [
+        *(number(score), interval(row.low, row.high), p_value(row.p_corrected)),
+        *(interval(row.lower, row.upper), percent(row.share), p_value(row.p_below_ceiling)),
+    ]
+
+
 def _networks(comparison: Comparison) -> Iterator[Block]:
     yield Table(
         "Held-out scores, with corrected p values",
+        ["Region", "Network", "Best layer", *_score_columns(comparison)],
         [
-            *("Region", "Network", "Best layer", comparison.method.title, "95% interval", "p, above zero"),
-            *("Noise ceiling", "Share of lower", "p, below lower"),
-        ],
-        [
-            [
-                *(row.region, row.network, row.best_layer, number(row.score), interval(row.low, row.high)),
-                *(p_value(row.p_corrected), interval(row.lower, row.upper), percent(row.share)),
-                p_value(row.p_below_ceiling),
-            ]
+            [row.region, row.network, row.best_layer, *_score_cells(row.score, row)]
             for row in comparison.summary().itertuples()
         ],
     )
@@ -103,16 +116,93 @@ def _by_region(comparison: Comparison, evaluations: list[Evaluation]) -> xr.Data
     return xr.concat(parts, names, data_vars="all")
 
 
+def _reweighted(comparison: Comparison) -> Iterator[Block]:
+    fitted = [(result.region.name, result.reweighted) for result in comparison.regions if result.reweighted]
+    if not fitted:
+        return
+    yield (
+        "Each network's layer RDMs are summed with non-negative weights, fitted on other images and other "
+        "participants (with one participant, on other images). Scores and ceilings are means over the same "
+        "held-out folds of images, so the ceilings differ a little from those above."
+    )
+    tables = [one.table().assign(region=name) for name, one in fitted]
+    table = pd.concat(tables).reindex(columns=["region", "model", "mean", *_SHOWN])
+    rows = [[row.region, row.model, *_score_cells(row.mean, row)] for row in table.itertuples()]
+    yield Table(
+        "Reweighted layers, with corrected p values", ["Region", "Network", *_score_columns(comparison)], rows
+    )
+    pairs = [
+        [name, row.first, row.second, number(row.difference), number(row.sem), p_value(row.p_corrected)]
+        for name, one in fitted
+        for row in one.pairwise.itertuples()
+    ]
+    if pairs:
+        columns = ["Region", "First", "Second", "First less second", "Standard error", "Corrected p"]
+        yield Table("Differences between reweighted networks", columns, pairs, folded=len(pairs) > 20)
+
+
 def _time_courses(comparison: Comparison) -> Iterator[Block]:
     for result in comparison.regions:
         if result.over_time is None:
             continue
         for name, layers in result.over_time.layers.items():
-            caption = f"{name} in {result.region.name}: each layer's mean score over time, untested. "
-            if layers.data.sizes["layer"] <= MOST_BANDS:
+            data, tests = layers.data, result.time_tests
+            caption = f"{name} in {result.region.name}: each layer's mean score over time"
+            caption += ". Bars: significant clusters. " if tests else ", untested. "
+            if tests:
+                data = data.assign(significant=tests.significant[name])
+            if data.sizes["layer"] <= MOST_BANDS:
                 caption += f"Shading: pointwise 95% intervals that generalise to {layers.covers}. "
-            draw = partial(score_figure, layers.data, ["layer"], comparison.method.title)
+            draw = partial(score_figure, data, ["layer"], comparison.method.title)
             yield Picture(f"time {result.region.name} {name}", caption + _BAND, draw)
+        if result.time_tests:
+            yield from _time_tables(result.region.name, result.time_tests)
+
+
+def _time_tables(region: str, tests: TimeTests) -> Iterator[Block]:
+    if tests.clusters.empty:
+        yield f"In {region}, no layer has a significant cluster."
+        return
+    unit = time_unit(tests.clusters["first_detectable"].to_numpy())
+    yield Table(
+        f"Significant clusters in {region}, for new participants and these images only. The first detectable "
+        "time is no onset: it comes earlier with more participants or less noise",
+        ["Network", "Layer", f"First detectable ({unit})", f"Last detectable ({unit})", "Corrected p"],
+        [
+            [
+                row.network,
+                row.layer,
+                moment(row.first_detectable),
+                moment(row.last_detectable),
+                p_value(row.p),
+            ]
+            for row in tests.clusters.itertuples()
+        ],
+        folded=len(tests.clusters) > 20,
+    )
+    rows = [
+        [
+            *(row.network, row.layer, moment(row.peak), moments(row.peak_low, row.peak_high)),
+            *(moment(row.half_peak), moments(row.half_peak_low, row.half_peak_high), row.note),
+        ]
+        for row in tests.latencies.itertuples()
+    ]
+    if rows:
+        columns = [
+            "Network",
+            "Layer",
+            f"Peak ({unit})",
+            "95% interval",
+            f"Half-peak ({unit})",
+            "95% interval",
+            "Note",
+        ]
+        yield Table(
+            f"Latencies in {region} of the layers with a significant cluster",
+            columns,
+            rows,
+            folded=len(rows) > 20,
+        )
 
 
 def _brain_squares(comparison: Comparison) -> tuple[list, list[str]]:
@@ -165,6 +255,7 @@ _SECTIONS: dict[str, Callable[[Comparison], Iterator[Block]]] = {
     "Notes": _notes,
     "Networks": _networks,
     "Scores by layer": _layers,
+    "Reweighted layers": _reweighted,
     "Time courses": _time_courses,
     "RDMs": _rdms,
     "MDS": _maps,

@@ -1,7 +1,7 @@
 """Numbers and lists as a reader wants them."""
 
 from collections.abc import Iterable
-from math import isnan
+from math import isinf, isnan
 
 import numpy as np
 
@@ -41,6 +41,14 @@ def counted(count: int, noun: str) -> str:
 def joined(items: Iterable[object], last: str = "and") -> str:
     *others, final = map(str, items)
     return f"{', '.join(others)} {last} {final}" if others else final
+
+
+def moment(time: float) -> str:
+    return ABSENT if isnan(time) else "open" if isinf(time) else f"{round(time, 4):zg}"
+
+
+def moments(first: float, last: float) -> str:
+    return ABSENT if isnan(first) else f"{moment(first)} to {moment(last)}"
 
 
 def time_span(times: np.ndarray) -> str:

@@ -34,7 +34,7 @@ class Arena:
     def resample(
         self, counts: np.ndarray, choose: Callable[[np.ndarray], np.ndarray], advance: Callable[[float], None]
     ) -> Resampled:
-        """`counts` starts with the data as they are. `choose` adds the candidates' choices to their scores."""
+        """`counts` starts with the data as they are. `choose` adds the candidates' choices to scores."""
         n_subjects = self.subjects.values.shape[1]
         found = np.empty((len(counts), self.models.values.shape[1], n_subjects))
         shares = np.empty((len(counts), 1, n_subjects))

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 LEAST_CONDITIONS = 5
+LEAST_DRAWS = 20
 # Scores are good to about this; a smaller difference is none.
 _NEGLIGIBLE = 1e-12
 
@@ -55,6 +56,7 @@ class Population:
     def sem(self, variances: np.ndarray) -> np.ndarray:
         """Standard errors from the variances (3, ...) of resampling participants, conditions and both."""
         subjects, conditions, both = np.maximum(variances, 0)
+        both = np.maximum(both, np.maximum(subjects, conditions))  # Only chance makes it less.
         a, b = (n / (n - 1) if n else 0 for n in (self.n_subjects, self.n_conditions))
         if not (a and b):
             return np.sqrt(a * subjects + b * conditions)

@@ -77,8 +77,8 @@ class LineUp:
         for candidate in candidates:
             if len(candidate.coords) > 1 or {"seed", "subject"} & set(candidate.coords):
                 raise InputError(
-                    f"Model {candidate.name!r} has the axes {listing(candidate.coords)}. A named model may have "
-                    "one axis of its own, such as 'layer'; select from or average over the others."
+                    f"Model {candidate.name!r} has the axes {listing(candidate.coords)}. A named model "
+                    "may have one axis of its own, such as 'layer'; select or average the others."
                 )
         return cls(candidates, named=True)
 

@@ -4,6 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..fit.solve import LEAST_IN_FOLD
+
+LEAST_FOR_HALVES = 2 * LEAST_IN_FOLD
+
 
 def chosen_on_others(scores: np.ndarray) -> np.ndarray:
     """Each participant's score (..., subject) in the layer that is best for the others.

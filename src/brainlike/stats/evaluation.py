@@ -12,11 +12,12 @@ from ..rdm.comparison import check_comparable, remarks
 from ..rdm.rdms import RDMs, check_rdms
 from ..rdm.scoring import METHODS
 from .arena import Arena, Resampled
-from .bootstrap import LEAST_CONDITIONS, Population, draw_counts
+from .bootstrap import LEAST_CONDITIONS, LEAST_DRAWS, Population, draw_counts
 from .candidates import LineUp, Models, check_cells, places
-from .choice import chosen_on_halves, halves, p_of_all, p_of_best
+from .choice import LEAST_FOR_HALVES, chosen_on_halves, halves, p_of_all, p_of_best
+from .folds import FoldDraws, Inputs
+from .refitting import FoldArena
 from .result import Estimates, Evaluation
-from .reweighted import FoldArena, FoldDraws
 
 
 def evaluate(
@@ -40,7 +41,7 @@ def evaluate(
     check_rdms("brain", brain)
     check_comparable(brain)
     check_choice("method", method, METHODS)
-    check_count("n_boot", n_boot, 20)
+    check_count("n_boot", n_boot, LEAST_DRAWS)
     check_count("seed", seed, 0)
     population = _population(brain, generalize)
     line_up = LineUp.of(models, brain)
@@ -49,8 +50,10 @@ def evaluate(
     lone_choice = (
         line_up.named and n_subjects == 1 and any(rows.stop - rows.start > 1 for rows in line_up.rows)
     )
-    if lone_choice and n < 6:
-        raise InputError(f"Choosing a layer needs at least 2 participants or 6 conditions; got 1 and {n}.")
+    if lone_choice and n < LEAST_FOR_HALVES:
+        raise InputError(
+            f"Choosing a layer needs at least 2 participants or {LEAST_FOR_HALVES} conditions; got 1 and {n}."
+        )
 
     # Every model, time and region shares the draws. They belong to labels, so row order changes nothing.
     rng, by_label = np.random.default_rng(seed), np.argsort(np.argsort(brain.conditions))
@@ -66,9 +69,9 @@ def evaluate(
             fixed, fitted = line_up.fixed_at(place), line_up.fitted_at(place)
             check_cells([fixed, *(predictors.sum(0)[None, None] for _, predictors in fitted)], values, brain)
             if folds:
-                resampled = FoldArena(fixed, fitted, values, method, folds).resample(
-                    line_up.with_choices, advance
-                )
+                resampled = FoldArena(
+                    Inputs(fixed, fitted, values, method), folds, line_up.with_choices
+                ).resample(advance)
             else:
                 resampled = Arena(fixed, values, method).resample(counts, line_up.with_choices, advance)
             if lone_choice:

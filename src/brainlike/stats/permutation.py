@@ -13,6 +13,7 @@ from ..rdm.comparison import check_comparable, compare
 from ..rdm.pairs import pairs_among
 from ..rdm.rdms import RDMs, check_rdms
 from ..rdm.scoring import METHODS
+from .bootstrap import LEAST_DRAWS
 from .candidates import Candidate, LineUp, Models, check_cells, places
 from .choice import chosen_on_others
 
@@ -34,7 +35,7 @@ def permutation_test(
     check_rdms("brain", brain)
     check_comparable(brain)
     check_choice("method", method, METHODS)
-    check_count("n_permutations", n_permutations, 20)
+    check_count("n_permutations", n_permutations, LEAST_DRAWS)
     check_count("seed", seed, 0)
     if (n := len(brain.conditions)) < _LEAST_CONDITIONS:
         raise InputError(f"A permutation test needs at least {_LEAST_CONDITIONS} conditions; got {n}.")

@@ -146,7 +146,7 @@ class Evaluation:
 
     @property
     def notes(self) -> list[str]:
-        """What a reader should know about the inputs: constant RDMs, missing cells, how rows were labelled."""
+        """What to know about the inputs: constant RDMs, missing cells, how rows were labelled."""
         return json.loads(self.data.attrs["notes"])
 
     @property

@@ -14,10 +14,13 @@ from ..rdm.rdms import RDMs
 from ..rdm.scoring import METHODS
 from ..report.comparison import Comparison, NetworkResult, Region, RegionResult
 from ..simulate.participants import SIMULATED
+from ..stats.bootstrap import LEAST_DRAWS
 from ..stats.evaluation import evaluate
+from ..stats.reweighted import Reweighted
 from ..stimuli.images import check_images, open_image
 from . import provenance
 from .outputs import check_folder, write_outputs
+from .over_time import time_tests
 from .regions import read_regions
 from .settings import CompareStudy
 
@@ -50,7 +53,7 @@ def run_compare(study: CompareStudy, out: PathLike) -> Comparison:
 
 def _check_settings(study: CompareStudy) -> None:
     check_choice("method", study.method, METHODS)
-    check_count("n_boot", study.n_boot, 20)
+    check_count("n_boot", study.n_boot, LEAST_DRAWS)
     check_count("seed", study.seed, 0)
     if not (study.brain and study.networks):
         raise InputError("A comparison needs at least one brain file and one network.")
@@ -81,11 +84,20 @@ def _evaluate_region(study: CompareStudy, layers: Mapping[str, RDMs], region: Re
     options: dict[str, Any] = {"method": study.method, "n_boot": study.n_boot, "seed": study.seed}
     factors = ("subject", "condition") if region.n_subjects > 1 else ("condition",)
     headline = evaluate(layers, region.rdms, generalize=factors, **options)
-    if region.over_time is None:
-        return RegionResult(region, headline, None)
-    # Time courses are descriptive, so a group's are spared a bootstrap of the images at every time.
-    over_time = evaluate(layers, region.over_time, generalize=factors[0], **options)
-    return RegionResult(region, headline, over_time)
+    result = RegionResult(region, headline)
+    try:
+        fits = {name: Reweighted(rdms) for name, rdms in layers.items()}
+        result.reweighted = evaluate(fits, region.rdms, generalize=factors, **options)
+    except InputError as error:  # Too few images for this are no reason to withhold the rest.
+        result.omissions.append(f"there are no reweighted scores. {error}")
+    if region.over_time is not None and region.window is not None:
+        # A group's time courses are spared a bootstrap of the images at every time.
+        result.over_time = evaluate(layers, region.over_time, generalize=factors[0], **options)
+        try:
+            result.time_tests = time_tests(result.over_time.layers, region.window, options)
+        except InputError as error:
+            result.omissions.append(f"the time courses are untested. {error}")
+    return result
 
 
 def _thumbnail(path: Path) -> Image.Image:

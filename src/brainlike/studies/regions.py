@@ -8,17 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from ..core.errors import InputError, listing
+from ..fit.sources import REPEATS
 from ..rdm.comparison import LEAST_CELLS
 from ..rdm.files.read import read_rdm_sets
 from ..rdm.rdms import RDMs
 from ..report.comparison import Region
 from ..stats.bootstrap import LEAST_CONDITIONS
+from ..stats.choice import LEAST_FOR_HALVES
 from .settings import CompareStudy
 
-_REPEATS = ("session", "run")
 _MOST_SPLIT = 24
-# Each half of the images must hold an RDM.
-_LEAST_CONDITIONS_ALONE = 6
 
 
 def read_regions(study: CompareStudy) -> list[Region]:
@@ -51,12 +50,12 @@ def _read_conditions(path: Path) -> list[str]:
 def _split(path: Path, name: str, rdms: RDMs) -> Iterator[tuple[str, RDMs]]:
     """Each label of an axis that is not participants, repeats or numeric time is a region of its own."""
     for dim, labels in rdms.coords.items():
-        if dim in ("subject", *_REPEATS) or (dim == "time" and labels.dtype.kind in "iuf"):
+        if dim in ("subject", *REPEATS) or (dim == "time" and labels.dtype.kind in "iuf"):
             continue
         if len(labels) > _MOST_SPLIT:
             raise InputError(
                 f"{path}: axis {dim!r} has {len(labels)} labels, too many to analyse each as a region; the "
-                f"axes with another meaning are {listing(('subject', *_REPEATS, 'time'))} (see --dims)."
+                f"axes with another meaning are {listing(('subject', *REPEATS, 'time'))} (see --dims)."
             )
         note = f"each label of the axis {dim!r} is analysed as a region of its own, not as a participant."
         noted = RDMs.trusted(rdms.values, rdms.conditions, rdms.coords, rdms.metric, [*rdms.notes, note])
@@ -67,7 +66,7 @@ def _split(path: Path, name: str, rdms: RDMs) -> Iterator[tuple[str, RDMs]]:
 
 
 def _region(name: str, rdms: RDMs) -> Region:
-    repeats = tuple(dim for dim in rdms.dims if dim in _REPEATS)
+    repeats = tuple(dim for dim in rdms.dims if dim in REPEATS)
     if repeats:
         rdms = rdms.mean(repeats)
     if "subject" not in rdms.dims:
@@ -82,7 +81,7 @@ def _region(name: str, rdms: RDMs) -> Region:
 
 
 def _check(path: Path, region: Region) -> None:
-    least = LEAST_CONDITIONS if region.n_subjects > 1 else _LEAST_CONDITIONS_ALONE
+    least = LEAST_CONDITIONS if region.n_subjects > 1 else LEAST_FOR_HALVES
     if (count := len(region.rdms.conditions)) < least:
         who = "" if region.n_subjects > 1 else " with one participant"
         raise InputError(f"{path}: has {count} conditions; a comparison{who} needs at least {least}.")
