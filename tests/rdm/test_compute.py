@@ -203,6 +203,15 @@ def test_named_axes_in_any_order_each_get_their_own_noise(rng):
     )
 
 
+def test_a_data_arrays_axes_are_never_guessed_and_its_trials_match_by_label(rng):
+    trials = rng.normal(size=(4, 3, 9))
+    with pytest.raises(bl.InputError, match="name one 'channel'"):
+        bl.compute_rdms(xr.DataArray(trials, dims=("trial", "region", "voxel")), list("abcd"))
+    array = xr.DataArray(trials[:, 0], {"trial": [7, 8, 9, 10]}, ("trial", "voxel"))
+    labels = xr.DataArray(list("cadb"), {"trial": [9, 7, 10, 8]})
+    np.testing.assert_allclose(bl.compute_rdms(array, labels).values, pdist(trials[:, 0], "correlation"))
+
+
 def test_epochs_use_their_good_data_channels(rng):
     info = mne.create_info(list("abcdef"), 100, ["eeg"] * 4 + ["eog", "stim"])
     info["bads"] = ["d"]

@@ -36,6 +36,31 @@ def test_selection_is_by_label(rng):
         rdms.sel(subject="z")
 
 
+def test_times_are_selected_by_value_and_masks_by_position(rng):
+    rdms = bl.RDMs(rng.random((4, 3)), list("abc"), {"time": np.array([0, 3, 1, 2]) * 0.1})
+    assert np.array_equal(rdms.sel(time=slice(0.1, 0.3)).values, rdms.values[1:])
+    assert np.array_equal(rdms.sel(time=slice(0, 0.1)).values, rdms.values[[0, 2]])
+    assert np.array_equal(rdms.sel(time=0.3).values, rdms.values[1])
+    assert np.array_equal(rdms.sel(time=[True, False, False, True]).values, rdms.values[[0, 3]])
+
+
+def test_input_with_labels_of_its_own_is_read_by_them(rng):
+    values, names = rng.random((2, 6)), list("abcd")
+    coords = {"subject": ["x", "y"], "row": names, "column": names}
+    array = xr.DataArray([squareform(row) for row in values], coords).sel(
+        row=list("dbca"), column=list("cabd")
+    )
+    result = bl.RDMs(array.transpose("row", "subject", "column"), names, ["subject"])
+    assert np.array_equal(result.values, values)
+    assert result.coords["subject"].tolist() == ["x", "y"]
+    assert np.array_equal(bl.RDMs(array, names, {"subject": ["y", "x"]}).values, values[::-1])
+    assert np.array_equal(bl.RDMs(array[0].to_pandas(), names).values, values[0])
+    with pytest.raises(bl.InputError, match="own labels: 'e'"):
+        bl.RDMs(array[0].to_pandas(), list("abce"))
+    with pytest.raises(bl.InputError, match="ordered sequence"):
+        bl.RDMs(values[0], set(names))
+
+
 def test_mean_uses_the_cells_that_are_there():
     rdms = bl.RDMs([[1, np.nan, np.nan], [3, 5, np.nan]], list("abc"), ["subject"])
     np.testing.assert_array_equal(rdms.mean("subject").values, [2, 5, np.nan])

@@ -118,6 +118,21 @@ def test_the_best_layer_is_chosen_on_the_other_participants(rng):
     assert result.table()["best"][0] == str(scores.mean(1).argmax())
 
 
+def test_a_chosen_layers_interval_covers_and_its_scores_are_not_taken_as_independent(rng):
+    covered = []
+    for _ in range(200):
+        layers, brain = rdms(geometry(rng, 10, 8), "layer"), rdms(geometry(rng, 10, 12), "subject")
+        result = bl.evaluate({"net": layers}, brain, generalize="subject", n_boot=200)
+        covered.append(result.data["low"].item() <= 0 <= result.data["high"].item())
+    assert np.mean(covered) >= 0.92
+    result = bl.evaluate(
+        {"net": layers}, rdms(geometry(rng, 10, 6, 4), "subject", "time"), generalize="subject"
+    )
+    with pytest.raises(bl.InputError, match="not independent"):
+        bl.cluster_test(result.scores)
+    assert bl.cluster_test(result.layers["net"].scores).p.shape == (8, 4)
+
+
 def test_row_order_threads_and_budget_change_nothing(study, rng, monkeypatch):
     layers, brain = study
     expected = bl.evaluate(layers, brain, n_boot=50)

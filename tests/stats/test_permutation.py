@@ -48,6 +48,15 @@ def test_a_planted_time_is_found_and_order_and_budget_change_nothing(rng):
     xr.testing.assert_allclose(result, again)
 
 
+def test_sessions_are_tested_one_by_one(rng):
+    x, y = geometry(rng, 20, 2), geometry(rng, 20, 4, 2)
+    y[:, 0] += 2 * x[0]
+    result = bl.permutation_test(
+        bl.Reweighted(rdms(x, "layer")), rdms(y, "subject", "session"), n_permutations=39
+    )
+    assert (result["score"] > 0.3).values.tolist() == [[True, False]]
+
+
 def test_too_few_conditions_give_the_minimum(rng):
     with pytest.raises(bl.InputError, match="at least 4 conditions; got 3"):
         bl.permutation_test(rdms(rng.random(3)), rdms(rng.random(3)))

@@ -23,7 +23,7 @@ def test_a_draw_equals_refitting_the_resampled_data(study, rng, method, own):
     drawn, copies, order = np.sort(rng.integers(16, size=16)), np.array([2, 0, 1, 1, 1]), rng.permutation(16)
     counts = np.bincount(drawn, minlength=16)[None]
     model = bl.Reweighted(rdms(x, "layer"), own_weights=own)
-    draws = FoldDraws.draw(rng, list(map(str, range(16))), 5, Population(5, 16), 20, [model])
+    draws = FoldDraws.draw(rng, list(map(str, range(16))), np.ones((20, 5)), Population(5, 16), [model])
     folds = Folds(Inputs(x[None, :1], [(model, x)], y, method), draws, counts, order[None])
     fold = deal(counts, order[None], 2)[0][drawn]
     expected = np.empty((2, 2, 5))
@@ -65,8 +65,10 @@ def test_row_order_threads_and_budget_change_nothing(study, rng, monkeypatch):
     expected = bl.evaluate(model, brain, n_boot=40)
     monkeypatch.setenv("BRAINLIKE_THREADS", "3")
     with bl.memory_budget("100kB"):
-        result = bl.evaluate(model, brain.sel(condition=rng.permutation(16)), n_boot=40)
-    xr.testing.assert_allclose(result.data, expected.data, atol=1e-9)
+        result = bl.evaluate(
+            model, brain.sel(condition=rng.permutation(16), subject=[3, 1, 0, 4, 2]), n_boot=40
+        )
+    xr.testing.assert_allclose(result.data.sortby("subject"), expected.data, atol=1e-9)
 
 
 @pytest.mark.parametrize("generalize", ["subject", "condition", ("subject", "condition")])
@@ -83,6 +85,22 @@ def test_missing_cells_and_a_time_axis_give_finite_tests(rng, generalize, ridge)
     )
     assert np.isfinite(result.table()[["sem", "p", "p_below_ceiling"]]).all().all()
     assert (result.mean > 0.4).all()
+
+
+def test_folds_in_which_a_participant_has_no_cells_do_not_count(rng):
+    x = geometry(rng, 40)
+    seen = rng.permuted(np.tile(np.arange(40) < 16, (8, 1)), axis=1)
+    first, second = np.triu_indices(40, 1)
+    brain = rdms(np.where(seen[:, first] & seen[:, second], x, np.nan), "subject")
+    result = bl.evaluate({"fit": bl.Reweighted(rdms(x)), "fixed": rdms(x)}, brain, generalize="subject")
+    np.testing.assert_allclose(result.mean, 1)
+    assert result.ceiling["upper"] > 0.9
+
+
+def test_a_model_that_is_constant_within_folds_is_flagged(rng):
+    rare = rdms(np.triu_indices(24, 1)[0] == 0)
+    result = bl.evaluate(bl.Reweighted(rare), rdms(geometry(rng, 24, 3), "subject"), generalize="subject")
+    assert "constant within some held-out folds" in result.notes[0]
 
 
 def test_one_participant_has_their_own_weights(study):

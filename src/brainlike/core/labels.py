@@ -27,8 +27,8 @@ def as_label(value: Any) -> str:
 
 
 def as_labels(values: Iterable[Any], what: str) -> tuple[str, ...]:
-    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
-        raise InputError(f"{what} must be a sequence of labels; got {values!r}.")
+    if isinstance(values, str | bytes | set | frozenset) or not isinstance(values, Iterable):
+        raise InputError(f"{what} must be an ordered sequence of labels; got {values!r}.")
     if getattr(values, "ndim", 1) != 1:
         raise InputError(f"{what} must have one axis; got shape {np.asarray(values).shape}.")
     return tuple(map(as_label, np.asarray(values).tolist() if hasattr(values, "ndim") else values))

@@ -50,7 +50,8 @@ def cross_validate(
     check_choice("method", method, SCORES)
     check_count("repeats", repeats, 1)
     check_count("seed", seed, 0)
-    sources = Source(models, "models"), Source(brain, "brain")
+    measured = Source(brain, "brain")
+    sources = Source(models, "models", [factor for factor in REPEATS if measured.levels(factor)]), measured
     rules, levels = _rules(hold_out, *sources)
     job = _Job(*sources, method, over, intercept, cumulative, ridge, seed)
     splits = make_splits(rules, levels, repeats, seed)

@@ -1,6 +1,6 @@
 """What cross-validation draws each side's RDMs from: ready RDMs, or trials that it averages anew."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache, lru_cache
 from typing import Any
 
@@ -114,8 +114,8 @@ class Trials:
 class Ready:
     """Finished RDMs. Repeats, and any other axis that is held out, are averaged on each side."""
 
-    def __init__(self, rdms: RDMs) -> None:
-        self._rdms = rdms
+    def __init__(self, rdms: RDMs, repeats: Collection[str]) -> None:
+        self._rdms, self._repeats = rdms, repeats
 
     def levels(self, factor: str) -> tuple[str, ...] | None:
         if factor == "condition":
@@ -131,17 +131,19 @@ class Ready:
             by_text = dict(zip(as_labels(own, factor), own, strict=True))
             wanted[factor] = [by_text[label] for label in labels]
         rdms = self._rdms.sel(wanted)
-        averaged = [dim for dim in rdms.dims if dim in REPEATS or (dim in selection and dim != "subject")]
+        averaged = [
+            dim for dim in rdms.dims if dim in self._repeats or (dim in selection and dim != "subject")
+        ]
         return rdms.mean(averaged) if averaged else rdms
 
 
 class Source:
     """RDMs or trials, asked only about the factors they have."""
 
-    def __init__(self, data: RDMs | Trials, parameter: str) -> None:
+    def __init__(self, data: RDMs | Trials, parameter: str, repeats: Collection[str] = REPEATS) -> None:
         if not isinstance(data, RDMs | Trials):
             raise InputError(f"{parameter} must be RDMs or Trials; got {type(data).__name__}.")
-        self._data = Ready(data) if isinstance(data, RDMs) else data
+        self._data = Ready(data, repeats) if isinstance(data, RDMs) else data
         self.levels = cache(self._data.levels)
         self._cached = lru_cache(maxsize=4)(lambda items: self._data.rdms(dict(items)))
 

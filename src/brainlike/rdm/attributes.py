@@ -7,8 +7,9 @@ import pandas as pd
 
 from ..core.errors import InputError, suggestion
 from ..core.labels import as_labels, check_unique, encode
+from .intake import as_numbers
 from .pairs import pair_indices
-from .rdms import RDMs, as_numbers
+from .rdms import RDMs
 
 
 def attribute_rdms(

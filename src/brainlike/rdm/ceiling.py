@@ -39,13 +39,8 @@ def ceiling_scores(values: np.ndarray, method: str) -> np.ndarray:
 
     def work(groups: slice) -> None:
         subjects = Rows(values[groups], method)
-        vectors = unit_vectors(subjects)
-        present = ~np.isnan(vectors)
-        vectors[~present] = 0
-        total, count = vectors.sum(1, keepdims=True), present.sum(1, keepdims=True)
-        with np.errstate(invalid="ignore"):
-            everyone = total / count
-            others = (_sums_of_others(vectors) / (count - present)).reshape(-1, 1, n_pairs)
+        others, everyone = ceiling_pools(subjects)
+        others = others.reshape(-1, 1, n_pairs)
         out[1, groups] = scores(Rows(everyone, method), subjects)[0, :, 0]
         each = subjects.one_per_group()
         lower = scores(Rows(others, method), each)[0]
@@ -54,6 +49,16 @@ def ceiling_scores(values: np.ndarray, method: str) -> np.ndarray:
 
     spread(work, n_groups, 64 * n_subjects * n_pairs)
     return out
+
+
+def ceiling_pools(subjects: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """The pool of each participant's others (group, subject, pair), and of everyone (group, 1, pair)."""
+    vectors = unit_vectors(subjects)
+    present = ~np.isnan(vectors)
+    vectors[~present] = 0
+    count = present.sum(1, keepdims=True)
+    with np.errstate(invalid="ignore"):
+        return _sums_of_others(vectors) / (count - present), vectors.sum(1, keepdims=True) / count
 
 
 def _sums_of_others(vectors: np.ndarray) -> np.ndarray:

@@ -9,11 +9,12 @@ from ..core.errors import InputError, check_choice, listing, warn
 from ..core.labels import encode, positions
 from ..core.threads import spread
 from .averaging import cell_means, cell_residuals
+from .intake import axis_labels
 from .metrics import crossvalidated_distances, plain_distances
 from .noise import Whitener, fit_whitener
 from .pairs import pair_count, pair_indices
 from .patterns import Patterns, as_patterns
-from .rdms import RDMs, axis_labels
+from .rdms import RDMs
 
 METRICS = ("correlation", "cosine", "sqeuclidean", "mahalanobis", "crossnobis")
 _WHITENED = ("mahalanobis", "crossnobis")

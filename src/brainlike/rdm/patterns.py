@@ -8,8 +8,8 @@ import numpy as np
 import xarray as xr
 
 from ..core.errors import InputError, listing, suggestion
-from ..core.labels import as_labels
-from .rdms import as_numbers
+from ..core.labels import as_labels, check_unique, positions
+from .intake import as_numbers
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,15 @@ class Patterns:
                     f"The patterns have no column {labels!r}. {suggestion(labels, self.columns)}"
                 )
             labels = self.columns[labels]
+        elif (
+            isinstance(labels, xr.DataArray)
+            and labels.ndim == 1
+            and labels.dims[0] in set(labels.coords) & set(self.columns)
+        ):
+            own, wanted = (as_labels(side[str(labels.dims[0])], "trials") for side in (labels, self.columns))
+            if own != wanted:
+                check_unique(own, f"The trials of the {what}")
+                labels = labels.values[positions(own, wanted, "trials", (f"the {what}", "the patterns"))]
         result = as_labels(labels, what)
         if len(result) != self.values.shape[-3]:
             raise InputError(f"There are {self.values.shape[-3]} trials but {len(result)} {what}.")
@@ -77,10 +86,13 @@ def _from_epochs(epochs: Any) -> Patterns:
 
 def _from_data_array(array: xr.DataArray, what: str) -> Patterns:
     unnamed = [dim for dim in array.dims if dim not in ("trial", "channel", "time", "subject")]
-    try:
-        trial, channel = (name if name in array.dims else unnamed.pop(0) for name in ("trial", "channel"))
-    except IndexError:
-        raise InputError(f"{what} need a 'trial' and a 'channel' axis; got {listing(array.dims)}.") from None
+    lacking = [name for name in ("trial", "channel") if name not in array.dims]
+    if lacking and len(unnamed) != len(lacking):
+        raise InputError(
+            f"The {what} have the axes {listing(array.dims)}; "
+            f"name one {' and one '.join(map(repr, lacking))}."
+        )
+    trial, channel = (unnamed.pop(0) if name in lacking else name for name in ("trial", "channel"))
     others = [dim for dim in array.dims if dim not in (trial, channel, "time")]
     time = ["time"] if "time" in array.dims else []
     values = _numbers(array.transpose(*others, trial, channel, *time).values, what)

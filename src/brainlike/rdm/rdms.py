@@ -14,7 +14,8 @@ from ..core import netcdf
 from ..core.atomic import PathLike
 from ..core.errors import InputError, listing
 from ..core.labels import as_labels, check_unique, positions
-from .pairs import pair_count, pair_indices, pairs_among, to_square
+from .intake import as_numbers, axis_labels, by_label, condense, positions_of
+from .pairs import pair_count, pairs_among, to_square
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,8 +23,6 @@ if TYPE_CHECKING:
 Dims = Sequence[str] | Mapping[str, Any]
 
 _RESERVED = ("pair", "condition", "dissimilarity")
-# Relative to the largest cell: what float32 arithmetic or six printed digits leave behind.
-_ROUNDING = 1e-5
 
 
 class RDMs:
@@ -31,7 +30,8 @@ class RDMs:
 
     `values` is square or condensed after the leading axes; NaN marks a missing cell. `dims` names
     the leading axes: a tuple of names, or a mapping from name to labels. `metric` and `notes` say
-    how the values came about, and travel into files and reports.
+    how the values came about, and travel into files and reports. A DataFrame or DataArray is read by
+    its own labels.
     """
 
     values: np.ndarray
@@ -53,13 +53,16 @@ class RDMs:
         check_unique(labels, "Conditions")
         if len(labels) < 2:
             raise InputError(f"An RDM needs at least 2 conditions; got {len(labels)}.")
-        names = (dims,) if isinstance(dims, str) else tuple(dims)
+        names = (dims,) if isinstance(dims, str) else tuple(dims or ())
         check_unique(names, "The names in dims")
         if any(name in _RESERVED or not isinstance(name, str) for name in names):
             raise InputError(f"Axis names are text, other than {listing(_RESERVED)}; got {names}.")
-        condensed = _condense(as_numbers(values, "RDM values"), labels, names)
+        values, ticks = by_label(
+            values, labels, dict(dims) if isinstance(dims, Mapping) else dict.fromkeys(names)
+        )
+        condensed = condense(as_numbers(values, "RDM values"), labels, names)
         coords = {
-            name: axis_labels(name, dims[name] if isinstance(dims, Mapping) else None, size)
+            name: axis_labels(name, ticks[name], size)
             for name, size in zip(names, condensed.shape, strict=False)
         }
         self._adopt(condensed, labels, coords, metric, notes)
@@ -105,7 +108,7 @@ class RDMs:
         return {name: len(labels) for name, labels in self.coords.items()}
 
     def axis(self, dim: str) -> int:
-        if dim not in self.coords:
+        if dim not in self.dims:
             raise InputError(f"These RDMs have no axis {dim!r}; their axes: {listing(self.dims)}.")
         return self.dims.index(dim)
 
@@ -122,7 +125,7 @@ class RDMs:
             axis = result.axis(dim)
             known = self.coords[dim]
             try:
-                index = _positions_of(known, label)
+                index = positions_of(known, label)
             except (KeyError, TypeError, ValueError):
                 raise InputError(f"Axis {dim!r} has no {label!r}; its labels: {listing(known)}.") from None
             coords = dict(result.coords)
@@ -162,7 +165,7 @@ class RDMs:
             result = self._of_conditions(other.conditions)
         for dim in self.dims:
             if dim in other.coords and not np.array_equal(self.coords[dim], other.coords[dim]):
-                mine, theirs = self.coords[dim].tolist(), other.coords[dim].tolist()
+                mine, theirs = (as_labels(side.coords[dim], dim) for side in (self, other))
                 index = positions(mine, theirs, f"labels of axis {dim!r}", sides)
                 coords = {**result.coords, dim: other.coords[dim]}
                 result = result._like(result.values.take(index, self.axis(dim)), coords)
@@ -225,18 +228,6 @@ def check_rdms(parameter: str, value: object) -> None:
         raise InputError(f"{parameter} must be RDMs; got {type(value).__name__}. Wrap an array with RDMs().")
 
 
-def as_numbers(values: Any, what: str) -> np.ndarray:
-    """A float64 view or copy, with masked entries as NaN."""
-    try:
-        if np.iscomplexobj(values):
-            raise TypeError("they are complex")
-        if np.ma.isMaskedArray(values):
-            return np.ma.filled(values.astype(np.float64), np.nan)
-        return np.asarray(values, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{what} must be an array of real numbers ({error}).") from error
-
-
 def mean_of_present(values: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
     """The mean without NaN, and NaN where there is nothing else."""
     if not np.isnan(mean := values.mean(axis)).any():
@@ -244,66 +235,3 @@ def mean_of_present(values: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarr
     present = ~np.isnan(values)
     with np.errstate(invalid="ignore"):
         return np.where(present, values, 0).sum(axis) / present.sum(axis)
-
-
-def _positions_of(known: np.ndarray, wanted: Any) -> np.ndarray:
-    if isinstance(wanted, list):  # Cross-validation asks thousands of times, and xarray takes a millisecond.
-        position = {label: index for index, label in enumerate(known.tolist())}
-        return np.array([position[label] for label in wanted], np.intp)
-    return xr.DataArray(np.arange(len(known)), {"axis": known}).sel(axis=wanted).values
-
-
-def axis_labels(name: str, labels: Any, size: int) -> np.ndarray:
-    if size == 0:
-        raise InputError(f"Axis {name!r} is empty.")
-    if labels is None:
-        return np.arange(size)
-    array = np.array(labels if hasattr(labels, "ndim") or isinstance(labels, str) else list(labels))
-    if array.shape != (size,):
-        raise InputError(f"Axis {name!r} has length {size}, but {array.size} labels.")
-    if array.dtype.kind not in "iuf":
-        array = np.array(as_labels(array, name))
-    check_unique(array.tolist(), f"The labels of axis {name!r}")
-    return array
-
-
-def _condense(values: np.ndarray, conditions: tuple[str, ...], dims: tuple[str, ...]) -> np.ndarray:
-    n = len(conditions)
-    cells = values.shape[len(dims) :]
-    if cells == (pair_count(n),):
-        condensed = values.copy()
-    elif cells == (n, n):
-        condensed = _upper_triangle(values, conditions)
-    else:
-        raise InputError(
-            f"RDM values of shape {values.shape} do not fit {n} conditions and the leading axes {dims}: "
-            f"after the axes named in dims, the shape must be ({n}, {n}) or ({pair_count(n)},)."
-        )
-    if np.isinf(condensed).any():
-        raise InputError("RDM values include infinity; mark a missing cell with NaN.")
-    return condensed
-
-
-def _upper_triangle(square: np.ndarray, conditions: tuple[str, ...]) -> np.ndarray:
-    first, second = pair_indices(len(conditions))
-    upper, lower = square[..., first, second], square[..., second, first]
-    slack = _ROUNDING * np.fmax.reduce(np.abs(upper), axis=-1, keepdims=True)
-    with np.errstate(invalid="ignore"):
-        unequal = (np.abs(upper - lower) > slack) | (np.isnan(upper) != np.isnan(lower))
-    if unequal.any():
-        where = tuple(np.argwhere(unequal)[0])
-        a, b = conditions[first[where[-1]]], conditions[second[where[-1]]]
-        raise InputError(
-            f"The matrix is not symmetric: ({a}, {b}) is {upper[where]:.6g} "
-            f"but ({b}, {a}) is {lower[where]:.6g}."
-        )
-    # A diagonal that tops its matrix would turn the sign of every score.
-    diagonal = np.fmin.reduce(np.diagonal(square, axis1=-2, axis2=-1), axis=-1, keepdims=True)
-    largest = np.fmax.reduce(upper, axis=-1, keepdims=True)
-    smallest = np.fmin.reduce(upper, axis=-1, keepdims=True)
-    if ((diagonal > slack) & (diagonal > (largest + smallest) / 2 + slack)).any():
-        raise InputError(
-            "The matrix has large values on its diagonal, so it seems to hold similarities; "
-            "give dissimilarities, such as 1 - r."
-        )
-    return upper

@@ -90,6 +90,14 @@ class LineUp:
             rows[entry.name] = slice(start, start := start + (1 if entry.fit else entry.size))
         return [rows[entry.name] for entry in self.candidates]
 
+    @cached_property
+    def choices(self) -> dict[int, slice]:
+        """For each named model with several rows: its column in `with_choices`, and those rows."""
+        first = max(rows.stop for rows in self.rows)
+        return {
+            i: rows for i, rows in enumerate(self.rows, first) if self.named and rows.stop - rows.start > 1
+        }
+
     def with_choices(self, scores: np.ndarray) -> np.ndarray:
         """Scores (..., row, subject), followed by each candidate's in its row that is best for the others."""
         return np.concatenate(

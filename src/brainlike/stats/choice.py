@@ -9,13 +9,27 @@ from ..fit.solve import LEAST_IN_FOLD
 LEAST_FOR_HALVES = 2 * LEAST_IN_FOLD
 
 
-def chosen_on_others(scores: np.ndarray) -> np.ndarray:
+def chosen_on_others(scores: np.ndarray, copies: np.ndarray | float = 1.0) -> np.ndarray:
     """Each participant's score (..., subject) in the layer that is best for the others.
 
-    `scores` is (..., layer, subject). A lone participant gets their best; see `chosen_on_halves`.
+    `scores` is (..., layer, subject), and `copies` weights the others' votes. A lone participant gets
+    their best; see `chosen_on_halves`.
     """
-    others = scores.sum(-1, keepdims=True) - scores if scores.shape[-1] > 1 else scores
-    return np.take_along_axis(scores, others.argmax(-2)[..., None, :], -2)[..., 0, :]
+    votes = scores * copies
+    others = votes.sum(-1, keepdims=True) - votes if scores.shape[-1] > 1 else votes
+    return np.take_along_axis(np.broadcast_to(scores, votes.shape), others.argmax(-2)[..., None, :], -2)[
+        ..., 0, :
+    ]
+
+
+def variance_of_choosing(scores: np.ndarray, copies: np.ndarray) -> float:
+    """What choosing anew in each draw of participants (draw, subject) adds to the variance of the mean."""
+    anew, still = (
+        np.mean(chosen * copies, -1)
+        for chosen in (chosen_on_others(scores, copies[:, None]), chosen_on_others(scores))
+    )
+    # Which way a close choice falls is itself a draw, so the shift counts as well as the spread.
+    return float(np.mean((anew - still) ** 2))
 
 
 def halves(rng: np.random.Generator, n_conditions: int, n_splits: int = 50) -> np.ndarray:

@@ -17,7 +17,7 @@ from scipy import stats
 from ..core.errors import InputError, check_choice, listing, warn
 from ..core.labels import check_unique, positions
 from ..rdm.attributes import as_names, check_columns, column_numbers, tied_differences
-from ..rdm.rdms import as_numbers
+from ..rdm.intake import as_numbers
 
 Data: TypeAlias = pd.DataFrame | xr.DataArray
 Names = str | Sequence[str]

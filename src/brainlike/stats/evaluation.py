@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..core.errors import InputError, check_choice, check_count
+from ..core.errors import InputError, check_choice, check_count, listing
+from ..core.labels import as_labels
 from ..core.progress import progress
 from ..rdm.comparison import check_comparable, remarks
 from ..rdm.rdms import RDMs, check_rdms
@@ -14,8 +15,8 @@ from ..rdm.scoring import METHODS
 from .arena import Arena, Resampled
 from .bootstrap import LEAST_CONDITIONS, LEAST_DRAWS, Population, draw_counts
 from .candidates import LineUp, Models, check_cells, places
-from .choice import LEAST_FOR_HALVES, chosen_on_halves, halves, p_of_all, p_of_best
-from .folds import FoldDraws, Inputs
+from .choice import LEAST_FOR_HALVES, chosen_on_halves, halves, p_of_all, p_of_best, variance_of_choosing
+from .folds import LEAST_REFITS, FoldDraws, Inputs
 from .refitting import FoldArena
 from .result import Estimates, Evaluation
 
@@ -47,9 +48,9 @@ def evaluate(
     line_up = LineUp.of(models, brain)
     n_subjects, n = brain.sizes.get("subject", 1), len(brain.conditions)
     fits = [entry.fit for entry in line_up.candidates if entry.fit]
-    lone_choice = (
-        line_up.named and n_subjects == 1 and any(rows.stop - rows.start > 1 for rows in line_up.rows)
-    )
+    if fits:
+        n_boot = max(n_boot, LEAST_REFITS)
+    lone_choice = bool(line_up.choices) and n_subjects == 1
     if lone_choice and n < LEAST_FOR_HALVES:
         raise InputError(
             f"Choosing a layer needs at least 2 participants or {LEAST_FOR_HALVES} conditions; got 1 and {n}."
@@ -60,7 +61,11 @@ def evaluate(
     drawn = draw_counts(rng, n_boot if population.n_conditions else 0, n, least_distinct=3)
     counts = np.concatenate([np.ones((1, n), np.int32), drawn])[:, by_label]
     in_halves = halves(rng, n)[:, by_label]
-    folds = FoldDraws.draw(rng, brain.conditions, n_subjects, population, n_boot, fits) if fits else None
+    subjects = np.ones((n_boot, n_subjects))
+    if population.n_subjects:
+        subject_order = np.argsort(np.argsort(as_labels(brain.coords["subject"], "subject")))
+        subjects = draw_counts(rng, n_boot, n_subjects, least_distinct=2)[:, subject_order]
+    folds = FoldDraws.draw(rng, brain.conditions, subjects, population, fits) if fits else None
 
     results = []
     todo = places(brain)
@@ -76,12 +81,20 @@ def evaluate(
                 resampled = Arena(fixed, values, method).resample(counts, line_up.with_choices, advance)
             if lone_choice:
                 scores = Arena(fixed, values, method).scores(in_halves)[..., 0]
-                for column, rows in enumerate(line_up.rows, -len(line_up.rows) - 1):
-                    if rows.stop - rows.start > 1:
-                        resampled.scores[column] = chosen_on_halves(scores[:, rows])
+                for column, rows in line_up.choices.items():
+                    resampled.scores[column] = chosen_on_halves(scores[:, rows])
+            elif population.n_subjects:
+                for column, rows in line_up.choices.items():
+                    resampled.covariances[[0, 2], column, column] += variance_of_choosing(
+                        resampled.scores[rows], subjects
+                    )
             results.append(_estimates(resampled, line_up.rows, population))
 
     notes = [note for entry in line_up.candidates for note in entry.notes] + remarks(brain, "brain")
+    if folds and (flat := [entry.name for entry in line_up.candidates if folds.flattens(entry.rdms.values)]):
+        notes.append(
+            f"Some RDMs of {listing(flat)} are constant within some held-out folds, and score 0 in those."
+        )
     if not METHODS[method].centred:
         notes.append("A cosine is above zero by chance unless the brain's distances are cross-validated.")
     settings: dict[str, Any] = {"method": method, "n_boot": n_boot, "seed": seed, "notes": notes}
@@ -154,7 +167,6 @@ def _gather(
             best[index] = np.take(entry.labels, layers.mean.values.reshape(entry.size, -1).argmax(0))
     if result.layers:
         result.data["best"] = xr.Variable(result.mean.dims, best.astype(str).reshape(result.mean.shape))
-    result.scores.attrs["shared_weights"] = int(
-        any(entry.fit and not entry.fit.own_weights for entry in candidates)
-    )
+    shared = line_up.choices or any(entry.fit and not entry.fit.own_weights for entry in candidates)
+    result.scores.attrs["shared_weights"] = int(bool(shared))
     return result

@@ -9,10 +9,10 @@ import numpy as np
 from ..core.errors import InputError
 from ..fit.solve import LEAST_IN_FOLD, Training, deal, weighted_sums
 from ..fit.splits import default_folds
-from ..rdm.ceiling import ceiling_scores
+from ..rdm.comparison import too_few_cells
 from ..rdm.pairs import pairs_among
 from ..rdm.rdms import mean_of_present
-from ..rdm.scoring import METHODS, Rows, pair_weights, scores
+from ..rdm.scoring import METHODS, Rows, is_constant, pair_weights, scores
 from .arena import lower_ceiling_shares
 from .bootstrap import Population, draw_counts
 from .reweighted import Reweighted
@@ -20,6 +20,8 @@ from .reweighted import Reweighted
 # Each draw is cross-validated twice. What the two share is not due to the choice of folds.
 TWICE = 2
 OBSERVED_REPEATS = 40
+# With fewer draws, telling the folds' noise from the rest is itself too noisy.
+LEAST_REFITS = 200
 
 
 class Inputs(NamedTuple):
@@ -45,9 +47,8 @@ class FoldDraws:
         cls,
         rng: np.random.Generator,
         labels: Sequence[str],
-        n_subjects: int,
+        subjects: np.ndarray,
         population: Population,
-        n_boot: int,
         fits: Sequence[Reweighted],
     ) -> "FoldDraws":
         n = len(labels)
@@ -64,16 +65,22 @@ class FoldDraws:
         def orders(*shape: int) -> np.ndarray:
             return rng.permuted(np.broadcast_to(by_label, (*shape, n)), axis=-1)
 
-        n_draws = n_boot if population.n_conditions else 0
+        n_draws = len(subjects) if population.n_conditions else 0
         conditions = draw_counts(rng, n_draws, n, max(least, n_folds * LEAST_IN_FOLD))[
             :, np.argsort(by_label)
         ]
-        subjects = (
-            draw_counts(rng, n_boot, n_subjects, 2)
-            if population.n_subjects
-            else np.ones((n_boot, n_subjects))
-        )
         return cls(n_folds, orders(OBSERVED_REPEATS), conditions, orders(n_draws, TWICE), subjects, orders())
+
+    def flattens(self, values: np.ndarray) -> bool:
+        """Whether some RDM (..., pair) that varies is constant within an observed fold."""
+        n = self.observed_orders.shape[1]
+        varied = values[~is_constant(values)]
+        folds = (
+            order[start :: self.n_folds]
+            for order in self.observed_orders[:5]
+            for start in range(self.n_folds)
+        )
+        return any(is_constant(varied[:, pairs_among(fold, n)]).any() for fold in folds)
 
 
 class Folds:
@@ -88,6 +95,9 @@ class Folds:
         chosen = np.argsort(test == 0, axis=1, kind="stable")[:, : np.count_nonzero(test, axis=1).max()]
         self.counts, self.cells = np.take_along_axis(test, chosen, 1), pairs_among(chosen, n)
         self.subjects = Rows(self._tested(inputs.brain), inputs.method)
+        self.has_gaps = np.isnan(
+            inputs.brain.sum() + inputs.fixed.sum() + sum(x.sum() for _, x in inputs.fitted)
+        )
         self.trainings = [
             Training(
                 predictors,
@@ -105,13 +115,24 @@ class Folds:
         return values.take(self.cells, 1).transpose(1, 0, 2)
 
     def _mean(self, values: np.ndarray) -> np.ndarray:
-        return values.reshape(len(values) // self.n_folds, self.n_folds, *values.shape[1:]).mean(1)
+        return mean_of_present(
+            values.reshape(len(values) // self.n_folds, self.n_folds, *values.shape[1:]), 1
+        )
+
+    def _scores(self, left: np.ndarray, right: Rows, counts: np.ndarray) -> np.ndarray:
+        """(group, left, right); NaN where missing cells leave too little of a fold to score."""
+        found = scores(Rows(left, self.inputs.method), right, counts[None])[0]
+        if self.has_gaps:
+            found[too_few_cells(np.where(pair_weights(counts)[:, None] > 0, left, np.nan), right.values)] = (
+                np.nan
+            )
+        return found
 
     def _with_own_subject(self, values: np.ndarray) -> np.ndarray:
         """Scores (set, row, subject) of RDMs (fold, subject, row, cell) that belong to one participant."""
         n_groups, n_subjects, n_rows, n_cells = values.shape
-        rows = Rows(values.reshape(-1, n_rows, n_cells), self.inputs.method)
-        found = scores(rows, self.subjects.one_per_group(), self.counts.repeat(n_subjects, 0)[None])
+        each, counts = self.subjects.one_per_group(), self.counts.repeat(n_subjects, 0)
+        found = self._scores(values.reshape(-1, n_rows, n_cells), each, counts)
         return self._mean(found.reshape(n_groups, n_subjects, n_rows).mT)
 
     def fixed(self) -> np.ndarray:
@@ -122,10 +143,10 @@ class Folds:
         tested = self._tested(fixed.reshape(-1, fixed.shape[-1]))
         if len(fixed) > 1:
             return self._with_own_subject(tested.reshape(len(tested), *fixed.shape[:2], -1))
-        return self._mean(scores(Rows(tested, self.inputs.method), self.subjects, self.counts[None])[0])
+        return self._mean(self._scores(tested, self.subjects, self.counts))
 
     def fitted(self, copies: np.ndarray) -> np.ndarray:
-        """(variant, set, model, subject), trained on `copies` (variant, set or 1, subject) of participants."""
+        """(variant, set, model, subject), with training `copies` (variant, set or 1, subject) of each."""
         n_groups, (n_variants, _, n_subjects) = len(self.cells), copies.shape
         copies = np.broadcast_to(copies, (n_variants, n_groups // self.n_folds, n_subjects)).repeat(
             self.n_folds, 1
@@ -147,9 +168,7 @@ class Folds:
         """(set, subject)"""
         return self._mean(lower_ceiling_shares(self.subjects, self.counts[None])[0])
 
-    def ceiling(self) -> np.ndarray:
-        """(set, bound), for sets in which no condition has copies."""
-        if len(self.inputs.brain) == 1:
-            return self._mean(np.full((len(self.cells), 2), np.nan))
-        values = np.where(pair_weights(self.counts)[:, None] > 0, self.subjects.values, np.nan)
-        return self._mean(mean_of_present(ceiling_scores(values, self.inputs.method), -1).T)
+    def ceiling(self, pools: np.ndarray) -> np.ndarray:
+        """(set, bound, subject), from each participant's pools (subject, bound, pair)."""
+        tested = self._tested(pools.reshape(-1, pools.shape[-1]))
+        return self._with_own_subject(tested.reshape(len(tested), *pools.shape[:2], -1))

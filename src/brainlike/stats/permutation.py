@@ -9,6 +9,7 @@ from ..core.errors import InputError, check_choice, check_count
 from ..core.memory import budget
 from ..core.progress import progress
 from ..fit.crossvalidation import cross_validate
+from ..fit.sources import REPEATS
 from ..rdm.comparison import check_comparable, compare
 from ..rdm.pairs import pairs_among
 from ..rdm.rdms import RDMs, check_rdms
@@ -97,24 +98,39 @@ def _scores(
         if entry.fit:
             blocks.append(_refitted(entry, rdms, method, seed))
         else:
-            scores = compare(rdms, brain, method=method)
-            scores = scores if "subject" in brain.dims else scores.expand_dims("subject")
-            if named and entry.coords:
-                core = [*entry.coords, "subject"]
-                scores = xr.apply_ufunc(
-                    chosen_on_others, scores, input_core_dims=[core], output_core_dims=[core[1:]]
+            blocks.append(
+                _mean_score(
+                    compare(rdms, brain, method=method),
+                    list(entry.coords) if named else [],
+                    "subject" in brain.dims,
                 )
-            # A shuffle can move the missing cells so that two RDMs have nothing in common.
-            blocks.append(scores.fillna(0).mean("subject"))
+            )
         advance(len(block))
     return xr.concat([block.drop_vars(_SHUFFLE) for block in blocks], _SHUFFLE)
 
 
+def _mean_score(scores: xr.DataArray, choice: list[str], grouped: bool) -> xr.DataArray:
+    scores = scores.fillna(0)  # A shuffle can move the missing cells so that two RDMs have none in common.
+    if not grouped:
+        return scores.max(choice) if choice else scores
+    if choice:
+        core = [*choice, "subject"]
+        scores = xr.apply_ufunc(chosen_on_others, scores, input_core_dims=[core], output_core_dims=[core[1:]])
+    return scores.mean("subject")
+
+
 def _refitted(entry: Candidate, brain: RDMs, method: str, seed: int) -> xr.DataArray:
     assert entry.fit is not None
+    # Sessions are tested one by one here, as in `evaluate`; under their own name they would be averaged.
+    aliases = {dim: f"each {dim}" for dim in REPEATS if dim in brain.dims}
+
+    def renamed(rdms: RDMs) -> RDMs:
+        coords = {aliases.get(dim, dim): labels for dim, labels in rdms.coords.items()}
+        return RDMs.trusted(rdms.values, rdms.conditions, coords)
+
     return cross_validate(
-        entry.rdms,
-        brain,
+        renamed(entry.rdms),
+        renamed(brain),
         hold_out="condition" if entry.fit.own_weights else None,
         method=method,
         over=entry.fit.over,
@@ -123,4 +139,4 @@ def _refitted(entry: Candidate, brain: RDMs, method: str, seed: int) -> xr.DataA
         repeats=2,
         ceiling=False,
         seed=seed,
-    )["score"]
+    )["score"].rename({alias: dim for dim, alias in aliases.items()})

@@ -5,7 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.errors import InputError
 from ..core.threads import spread
+from ..rdm.ceiling import ceiling_pools
+from ..rdm.rdms import mean_of_present
+from ..rdm.scoring import Rows
 from .arena import Resampled
 from .bootstrap import covariance, resampled_covariances
 from .folds import TWICE, FoldDraws, Folds, Inputs
@@ -52,7 +56,12 @@ class FoldArena:
         fixed, shares = (
             np.broadcast_to(part, (len(fitted), *part.shape)) for part in (fixed, shares[:, None])
         )
-        return np.concatenate([self.choose(np.concatenate([fixed, fitted], -2)), shares], -2)
+        rows = np.concatenate([fixed, fitted], -2)
+        if (
+            gaps := np.isnan(rows)
+        ).any():  # A participant with nothing to score in a deal does not move its mean.
+            rows = np.where(gaps, np.nan_to_num(mean_of_present(rows, -1))[..., None], rows)
+        return np.concatenate([self.choose(rows), shares], -2)
 
     def _as_they_are(self) -> Resampled:
         """With the observed conditions. Each pair of repeats also serves some draws of participants."""
@@ -60,6 +69,8 @@ class FoldArena:
         n_pairs = len(orders) // TWICE
         n_each = len(self.draws.subjects) // n_pairs
         all_copies = self.draws.subjects[: n_each * n_pairs].reshape(n_each, n_pairs, n_subjects)
+        others, everyone = ceiling_pools(Rows(self.inputs.brain[None], self.inputs.method))
+        pools = np.stack(np.broadcast_arrays(others[0], everyone[0]), 1)
         observed: dict[int, tuple[np.ndarray, ...]] = {}
         changes: dict[int, np.ndarray] = {}
 
@@ -71,7 +82,7 @@ class FoldArena:
                 folds.ceiling_shares(),
                 folds.fitted(np.ones((1, 1, n_subjects))),
             )
-            observed[part.start] = fixed, still[0], shares, folds.ceiling()
+            observed[part.start] = fixed, still[0], shares, folds.ceiling(pools)
             if self._refits:
                 copies = all_copies[:, part].repeat(TWICE, 1)
                 blocks = np.array_split(copies, -(-n_each // _DRAWS_AT_ONCE))
@@ -84,13 +95,17 @@ class FoldArena:
 
         spread(work, n_pairs, _DRAWS_AT_ONCE * self._draw_bytes)
         parts = zip(*(observed[index] for index in sorted(observed)), strict=True)
-        fixed, still, shares, ceiling = (np.concatenate(part).mean(0, keepdims=True) for part in parts)
+        fixed, still, shares, ceiling = (mean_of_present(np.concatenate(part), 0)[None] for part in parts)
+        if np.isnan(fixed.sum() + still.sum()):
+            raise InputError(
+                "A participant has too many missing cells to be scored on held-out folds of conditions."
+            )
         scores = self._columns(fixed, still[None], shares)[0]
         covariances = resampled_covariances(scores)
         if changes:
             with_refit, without = np.concatenate([changes[index] for index in sorted(changes)], 1)
             covariances[[0, 2]] += _shared_covariance(with_refit) - _shared_covariance(without)
-        return Resampled(scores[0], covariances, ceiling[0])
+        return Resampled(scores[0], covariances, ceiling[0].mean(1) if n_subjects > 1 else np.full(2, np.nan))
 
     def _over_drawn_conditions(self, n_columns: int, advance: Callable[[float], None]) -> np.ndarray:
         """The covariances of resampling conditions, and of resampling both factors."""

@@ -106,7 +106,9 @@ class Evaluation:
         factors = {"subject": population.n_subjects, "condition": population.n_conditions}
         attrs = {**settings, "notes": json.dumps(settings["notes"]), "dof": population.dof}
         attrs |= {"generalize": " ".join(name for name, n in factors.items() if n), "n_model_axes": len(own)}
-        return cls(xr.Dataset(variables, {**coords, **contrasts}, attrs))
+        data = xr.Dataset(variables, {**coords, **contrasts}, attrs)
+        data["scores"].attrs["method"] = settings["method"]
+        return cls(data)
 
     @property
     def mean(self) -> xr.DataArray:

@@ -7,7 +7,7 @@ import xarray as xr
 
 from ..core.errors import InputError, listing, warn
 from ..core.labels import check_unique, positions
-from ..rdm.rdms import as_numbers
+from ..rdm.intake import as_numbers
 
 COVERS = "new participants, for these stimuli only"
 # Relative to the largest score: a smaller difference is rounding, which a t value would magnify.
@@ -53,9 +53,9 @@ def _checked(scores: xr.DataArray, name: str) -> xr.DataArray:
         )
     if scores.attrs.get("shared_weights"):
         raise InputError(
-            f"The participants in {name} trained each other's weights, so their scores are not independent "
-            "and this analysis would be too confident. Fit each participant's own weights, or use "
-            "`permutation_test`."
+            f"The participants in {name} trained each other's weights or chose each other's layer, so their "
+            "scores are not independent and this analysis would be too confident. Use each participant's own "
+            "weights, single layers' scores, or `permutation_test`."
         )
     coords = {dim: scores[dim].values for dim in scores.dims}
     if coords["time"].dtype.kind not in "iuf" or not np.isfinite(coords["time"]).all():
