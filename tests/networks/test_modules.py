@@ -136,7 +136,7 @@ def test_a_layer_that_skips_an_image_is_an_error(paths):
 
 
 @fast_convolutions
-@pytest.mark.parametrize("size", [(10, 10), (11, 14), (47, 31), (1, 101), (3, 3)])
+@pytest.mark.parametrize("size", [(7, 7), (10, 10), (11, 14), (47, 31), (1, 101), (3, 3)])
 @pytest.mark.parametrize(
     "options",
     [
@@ -147,7 +147,7 @@ def test_a_layer_that_skips_an_image_is_an_error(paths):
     ],
 )
 def test_fast_convolutions_are_as_accurate_as_float32_allows(size, options):
-    conv, images = nn.Conv2d(64, 70, 3, **options), torch.randn(2, 64, *size)
+    conv, images = nn.Conv2d(64, 80, 3, **options), torch.randn(2, 64, *size)
     fast = replicate(conv)
     speed_up_convolutions(fast)
     assert "forward" in vars(fast)

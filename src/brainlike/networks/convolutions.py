@@ -8,12 +8,13 @@ import torch
 from torch import nn
 
 from . import winograd
+from .small_products import PANEL
 
 Convolve = Callable[[torch.Tensor], torch.Tensor]
 
 # Below these, the transforms or the larger weights cost more than Winograd's method saves.
 _WINOGRAD_CHANNELS = 64
-_WINOGRAD_PIXELS = 100
+_WINOGRAD_PIXELS = 36
 
 
 def speed_up_convolutions(module: nn.Module) -> None:
@@ -41,10 +42,13 @@ def _method(conv: Any, shape: torch.Size) -> Convolve:
         dense
         and (conv.kernel_size, conv.stride, conv.padding) == ((3, 3), (1, 1), (1, 1))
         and min(conv.in_channels, conv.out_channels) >= _WINOGRAD_CHANNELS
+        and conv.out_channels % PANEL == 0
         and shape[2] * shape[3] >= _WINOGRAD_PIXELS
     ):
         offsets = weight.new_zeros(len(weight)) if bias is None else bias
-        return partial(winograd.convolve, weight=winograd.transform_weight(weight), bias=offsets)
+        return partial(
+            winograd.convolve, weight=winograd.transform_weight(weight), bias=offsets.detach().numpy()
+        )
     geometry = conv.padding, conv.stride, conv.dilation, conv.groups
     # oneDNN would otherwise rearrange the weights anew for every image.
     packed = torch.ops.mkldnn._reorder_convolution_weight(weight, *geometry, shape)

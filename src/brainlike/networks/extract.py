@@ -54,7 +54,7 @@ def network_rdms(
         raise InputError(f"An RDM needs at least 2 images; got only {rows.paths[0]}.")
     if metric == "sqeuclidean" and not center:  # The same distances, with less cancellation.
         rows = replace(rows, origin=rows.stimuli)
-    reader = Reader(load_network(network, preprocess), layers, tokens, rows.paths[0])
+    reader = Reader(load_network(network, preprocess), layers, tokens, rows.paths[0], any_order=True)
     distances = np.zeros((len(reader.taps), pair_count(count)))
     for tap, blocks, origin in _patterns(reader, rows, components):
         distances[reader.taps.index(tap)] = _distances(blocks, count, origin, metric)

@@ -67,10 +67,10 @@ def _fill(
     by_tap = {block.tap: block for block in blocks}
 
     def read(index: int) -> None:
-        def keep(tap: Tap, output: torch.Tensor) -> None:
+        def keep(tap: Tap, units: torch.Tensor) -> None:
             block = by_tap[tap]
             row = block.values[index]
-            torch.from_numpy(row).copy_(tap.reduce(output).reshape(-1)[block.units])
+            torch.from_numpy(row).copy_(units[block.units])
             if not np.isfinite(row).all():
                 raise InputError(
                     f"{paths[index]}: layer {tap.label!r} of {reader.network.name} gives NaN or infinity."

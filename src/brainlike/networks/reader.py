@@ -23,9 +23,16 @@ _LIVE_OUTPUTS = 4
 
 
 class Reader:
-    """A network with its taps chosen, and tried on the `example` image."""
+    """A network with its taps chosen, and tried on the `example` image.
 
-    def __init__(self, network: Network, layers: Layers, tokens: str, example: Path) -> None:
+    With `any_order`, a tap's units come in the order in which its first output lay in memory.
+    """
+
+    def __init__(
+        self, network: Network, layers: Layers, tokens: str, example: Path, any_order: bool = False
+    ) -> None:
+        self._any_order = any_order
+        self._axes: dict[Tap, list[int]] = {}
         self.network = network
         self.dtype = np.dtype(np.float64 if precision(network.module) == torch.float64 else np.float32)
         # Recurrent modules often keep their state on themselves, so no two threads share a replica.
@@ -37,13 +44,20 @@ class Reader:
         self.image_bytes = _LIVE_OUTPUTS * self.dtype.itemsize * max(prod(c.shape) for c in traced.calls)
 
     def read(self, path: Path, taps: Sequence[Tap], receive: Callable[[Tap, torch.Tensor], None]) -> None:
-        """Show `receive` each tap's output for one image. Call it inside `evaluating`."""
+        """Show `receive` each tap's units for one image, as a flat tensor. Call it inside `evaluating`."""
         try:
             replica = self._idle.pop()
         except IndexError:
             replica = replicate(self._template)
-        self._run(replica, path, taps, receive)
+        self._run(replica, path, taps, lambda tap, output: receive(tap, self._flat(tap, tap.reduce(output))))
         self._idle.append(replica)
+
+    def _flat(self, tap: Tap, units: torch.Tensor) -> torch.Tensor:
+        if self._any_order:
+            units = units.permute(
+                self._axes.setdefault(tap, sorted(range(units.ndim), key=units.stride, reverse=True))
+            )
+        return units.reshape(-1)
 
     def _run(
         self,

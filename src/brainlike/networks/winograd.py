@@ -8,34 +8,51 @@ import numpy as np
 import torch
 
 from ..core.kernel import kernel
+from .small_products import PANEL, multiply, padded_rows
 
 # Tiles handled at once: enough rows for an efficient product, few enough to stay in the cache.
-_BAND = 256
+_BAND = 100
 _KERNEL_BASIS = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]], np.float32)
 
 
-def transform_weight(weight: torch.Tensor) -> torch.Tensor:
-    """From (out, in, 3, 3) to (16, in, out)."""
+def transform_weight(weight: torch.Tensor) -> np.ndarray:
+    """From (out, in, 3, 3) to (16, in, out), packed for `multiply`."""
     basis = torch.from_numpy(np.kron(_KERNEL_BASIS, _KERNEL_BASIS))
     outputs, inputs = weight.shape[:2]
-    return (basis @ weight.transpose(0, 1).reshape(-1, 9).T).view(16, inputs, outputs)
+    panels = weight.detach().reshape(-1, PANEL, inputs, 9).permute(3, 0, 2, 1).reshape(9, -1)
+    return (basis @ panels).view(16, outputs // PANEL, inputs, PANEL).numpy()
 
 
-def convolve(images: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
+def convolve(images: torch.Tensor, weight: np.ndarray, bias: np.ndarray) -> torch.Tensor:
     """Stride 1 and zero padding 1 on float32 (image, channel, y, x), with a transformed weight."""
     sources = images.permute(0, 2, 3, 1).contiguous()
     _, height, width, inputs = sources.shape
     result = sources.new_empty(len(sources), height, width, len(bias))
     tiles = ((height + 1) // 2) * ((width + 1) // 2)
-    band = -(-tiles // -(-tiles // _BAND))
-    spectra, products = sources.new_zeros(16, band, inputs), sources.new_empty(16, band, len(bias))
+    band = padded_rows(-(-tiles // -(-tiles // _BAND)))
+    spectra, products = (sources.new_empty(16, band, channels).numpy() for channels in (inputs, len(bias)))
     for source, target in zip(sources.numpy(), result.numpy(), strict=True):
-        for start in range(0, tiles, band):
-            stop = min(start + band, tiles)
-            _split(source, start, stop, spectra.numpy())
-            torch.bmm(spectra, weight, out=products)
-            _join(products.numpy(), start, stop, bias.numpy(), target)
+        _convolve(source, weight, bias, tiles, spectra, products, target)
     return result.permute(0, 3, 1, 2)
+
+
+@kernel
+def _convolve(
+    source: np.ndarray,
+    weight: np.ndarray,
+    bias: np.ndarray,
+    tiles: int,
+    spectra: np.ndarray,
+    products: np.ndarray,
+    target: np.ndarray,
+) -> None:
+    band = spectra.shape[1]
+    spectra[:, tiles:] = 0
+    for start in range(0, tiles, band):
+        stop = min(start + band, tiles)
+        _split(source, start, stop, spectra)
+        multiply(spectra, weight, products)
+        _join(products, start, stop, bias, target)
 
 
 @kernel
