@@ -85,6 +85,6 @@ def rows():
     yield comparison("whitened-cosine")
     yield over_time(20, 300, 500, target=None)
     yield over_time(1000, 32, 5, target=None)
-    yield crossnobis(40, 2000, 1, 8, target=None)
+    yield crossnobis(40, 500, 1, 8, target=None)
     yield comparison("tau-a", 3, 4, 1000)
     yield comparison("spearman", 35, 2000, 12)

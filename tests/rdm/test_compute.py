@@ -45,6 +45,14 @@ def test_plain_metrics_equal_scipy_with_unequal_repeats(metric, rng, n, n_channe
     np.testing.assert_allclose(result.values / size, expected / unit / size, rtol=1e-9, atol=1e-12)
 
 
+@pytest.mark.parametrize(("n", "n_channels"), [(6, 3), (131, 64), (45, 2000), (430, 200)])
+def test_small_and_large_products_equal_scipy(rng, n, n_channels):
+    patterns = rng.normal(size=(n, n_channels))
+    np.testing.assert_allclose(
+        bl.compute_rdms(patterns, range(n)).values, pdist(patterns, "correlation"), atol=1e-12
+    )
+
+
 @given(generators, st.integers(2, 9), st.integers(2, 5), st.integers(2, 40), st.integers(1, 2))
 @pytest.mark.parametrize("metric", METRICS[3:])
 def test_whitened_metrics_equal_rsatoolbox(metric, rng, n, n_runs, n_channels, repeats):

@@ -28,7 +28,7 @@ def _cache_folder(package: str) -> str | None:
     digest = hashlib.sha256()
     for path in sorted(Path(sys.modules[package].__path__[0]).rglob("*.py")):
         source = path.read_bytes()
-        if b"@kernel" in source:
+        if b"@kernel" in source or b"intrinsic" in source:
             digest.update(source)
     root = Path(os.environ.get("BRAINLIKE_CACHE") or user_cache_path("brainlike"))
     folder = root / "kernels" / digest.hexdigest()[:16]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
@@ -10,7 +11,7 @@ from natsort import natsort_keygen
 
 from .errors import InputError, listing
 
-_natural = natsort_keygen()
+_natural = lru_cache(maxsize=100_000)(natsort_keygen())
 
 
 def as_label(value: Any) -> str:

@@ -8,7 +8,6 @@ import torch
 from torch import nn
 
 from . import winograd
-from .small_products import PANEL
 
 Convolve = Callable[[torch.Tensor], torch.Tensor]
 
@@ -42,7 +41,7 @@ def _method(conv: Any, shape: torch.Size) -> Convolve:
         dense
         and (conv.kernel_size, conv.stride, conv.padding) == ((3, 3), (1, 1), (1, 1))
         and min(conv.in_channels, conv.out_channels) >= _WINOGRAD_CHANNELS
-        and conv.out_channels % PANEL == 0
+        and conv.out_channels % winograd.PANEL == 0
         and shape[2] * shape[3] >= _WINOGRAD_PIXELS
     ):
         offsets = weight.new_zeros(len(weight)) if bias is None else bias

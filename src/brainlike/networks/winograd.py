@@ -7,16 +7,17 @@ rounding reaches a unit from outside its receptive field. Larger tiles would giv
 import numpy as np
 import torch
 
-from ..core.kernel import kernel
-from .small_products import PANEL, multiply, padded_rows
+from ..core.kernel import kernel, kernel_inner
+from ..core.small_products import PANEL_BYTES, four_rows, six_rows
 
+PANEL = PANEL_BYTES // 4
 # Tiles handled at once: enough rows for an efficient product, few enough to stay in the cache.
 _BAND = 100
 _KERNEL_BASIS = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]], np.float32)
 
 
 def transform_weight(weight: torch.Tensor) -> np.ndarray:
-    """From (out, in, 3, 3) to (16, in, out), packed for `multiply`."""
+    """From (out, in, 3, 3) to (16, panel, in, PANEL), once; BLAS would repack it for every image."""
     basis = torch.from_numpy(np.kron(_KERNEL_BASIS, _KERNEL_BASIS))
     outputs, inputs = weight.shape[:2]
     panels = weight.detach().reshape(-1, PANEL, inputs, 9).permute(3, 0, 2, 1).reshape(9, -1)
@@ -29,7 +30,8 @@ def convolve(images: torch.Tensor, weight: np.ndarray, bias: np.ndarray) -> torc
     _, height, width, inputs = sources.shape
     result = sources.new_empty(len(sources), height, width, len(bias))
     tiles = ((height + 1) // 2) * ((width + 1) // 2)
-    band = padded_rows(-(-tiles // -(-tiles // _BAND)))
+    band = -(-tiles // -(-tiles // _BAND))
+    band = max(4, band + band % 2)  # It must split into sixes and fours.
     spectra, products = (sources.new_empty(16, band, channels).numpy() for channels in (inputs, len(bias)))
     for source, target in zip(sources.numpy(), result.numpy(), strict=True):
         _convolve(source, weight, bias, tiles, spectra, products, target)
@@ -51,8 +53,20 @@ def _convolve(
     for start in range(0, tiles, band):
         stop = min(start + band, tiles)
         _split(source, start, stop, spectra)
-        multiply(spectra, weight, products)
+        _multiply(spectra, weight, products)
         _join(products, start, stop, bias, target)
+
+
+@kernel_inner
+def _multiply(spectra: np.ndarray, weight: np.ndarray, products: np.ndarray) -> None:
+    band = spectra.shape[1]
+    in_sixes = band - (0, 8, 4)[band % 6 // 2]
+    for k in range(16):
+        for index in range(weight.shape[1]):
+            for start in range(0, in_sixes, 6):
+                six_rows(spectra[k, start:], weight[k, index], products[k, start:], index * PANEL)
+            for start in range(in_sixes, band, 4):
+                four_rows(spectra[k, start:], weight[k, index], products[k, start:], index * PANEL)
 
 
 @kernel

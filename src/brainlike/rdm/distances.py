@@ -4,12 +4,15 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..core.kernel import kernel, kernel_summing
+from ..core.kernel import kernel, kernel_inner, kernel_summing
+from ..core.small_products import PANEL_BYTES, six_rows
 from .pairs import pair_count
 
 # Inner products in float64 are good to well within this share of the patterns' squared lengths.
 _ROUNDING = 2.0**-46
 _ALWAYS_SORTED = 5000  # pairs
+_PANEL = PANEL_BYTES // 8
+_CACHED_VALUES = 64_000  # Larger sets of patterns are left to BLAS.
 
 
 def gram_distances(gram: np.ndarray, *, angular: bool, scale: float = 1.0) -> np.ndarray:
@@ -24,7 +27,7 @@ def gram_distances(gram: np.ndarray, *, angular: bool, scale: float = 1.0) -> np
     out = np.empty((len(gram), pair_count(gram.shape[-1])))
     squares = np.diagonal(gram, axis1=1, axis2=2).copy()
     for matrix, lengths, distances in zip(np.ascontiguousarray(gram), squares, out, strict=True):
-        _fill_rows(matrix, 0, _row_terms(lengths, angular), angular, scale, distances)
+        _fill_rows(matrix, 0, 0, _row_terms(lengths, angular), angular, scale, distances)
     _finish(out, squares, angular, scale)
     return out
 
@@ -81,20 +84,35 @@ def _multiply_in_panels(
 ) -> None:
     # A few rows at a time stay in the cache, and most of the lower triangle is never computed.
     n_batches, n, n_channels = left.shape
-    step = 40 if n < 400 else 96
-    buffer = np.empty(step * n)
+    small = n >= 6 and n * n_channels <= _CACHED_VALUES
+    n_panels, step = -(-n // _PANEL), 6 if small else 40 if n < 400 else 96
+    packed = np.zeros((n_panels if small else 0, n_channels, _PANEL))
+    buffer = np.empty(step * n_panels * _PANEL)
     for batch in range(n_batches):
         for i in range(n):
             square = 0.0
             for k in range(n_channels):
                 square += left[batch, i, k] * right[batch, i, k]
             squares[batch, i] = square
+            for k in range(n_channels if small else 0):
+                packed[i // _PANEL, k, i % _PANEL] = right[batch, i, k]
         terms = _row_terms(squares[batch], angular)
         for start in range(0, n - 1, step):
-            rows = left[batch, start : start + step]
-            panel = buffer[: len(rows) * (n - start)].reshape(len(rows), n - start)
-            np.dot(rows, right[batch, start:].T, panel)
-            _fill_rows(panel, start, terms, angular, scale, out[batch])
+            if small:
+                top, products = min(start, n - step), buffer.reshape(step, -1)
+                _multiply_small(left[batch, top:], packed, top // _PANEL, products)
+                _fill_rows(products, top, 0, terms, angular, scale, out[batch])
+            else:
+                rows = left[batch, start : start + step]
+                products = buffer[: len(rows) * (n - start)].reshape(len(rows), n - start)
+                np.dot(rows, right[batch, start:].T, products)
+                _fill_rows(products, start, start, terms, angular, scale, out[batch])
+
+
+@kernel_inner
+def _multiply_small(rows: np.ndarray, packed: np.ndarray, first_panel: int, products: np.ndarray) -> None:
+    for panel in range(first_panel, len(packed)):
+        six_rows(rows, packed[panel], products, panel * _PANEL)
 
 
 @kernel
@@ -108,12 +126,12 @@ def _row_terms(squares: np.ndarray, angular: bool) -> np.ndarray:
 
 @kernel
 def _fill_rows(
-    panel: np.ndarray, start: int, terms: np.ndarray, angular: bool, scale: float, out: np.ndarray
+    block: np.ndarray, top: int, left: int, terms: np.ndarray, angular: bool, scale: float, out: np.ndarray
 ) -> None:
-    """Distances from the part of a Gram matrix whose top left cell is (start, start)."""
+    """Distances from the part of a Gram matrix whose top left cell is (top, left)."""
     n = len(terms)
-    for i in range(start, start + len(panel)):
-        products, own, others = panel[i - start, i - start + 1 :], terms[i], terms[i + 1 :]
+    for i in range(top, top + len(block)):
+        products, own, others = block[i - top, i - left + 1 :], terms[i], terms[i + 1 :]
         row = out[i * (2 * n - i - 1) // 2 :]
         if angular:
             for j in range(len(others)):
