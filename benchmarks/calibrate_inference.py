@@ -13,6 +13,7 @@ import sys
 import numpy as np
 from joblib import Parallel, delayed
 from scipy.spatial.distance import pdist
+from scipy.stats import rankdata
 
 import brainlike as bl
 
@@ -55,6 +56,26 @@ def one_study(seed, design, n_boot=200):
     return found
 
 
+def below_ceiling(seed, design):
+    """p for a pool of other participants, which is as good as the lower ceiling, and for one layer."""
+    n_subjects, n_conditions = design
+    a, _, brain = study(np.random.default_rng([seed, *design]), 2 * n_subjects - 1, n_conditions, 0.8)
+    pool = bl.RDMs(rankdata(brain.values[n_subjects:], axis=1).mean(0), brain.conditions)
+    group = brain.sel(subject=range(n_subjects))
+    return [
+        bl.evaluate(model, group, n_boot=200, seed=seed).data["p_below_ceiling"].item()
+        for model in (pool, a.sel(layer=0))
+    ]
+
+
+def ceiling_rows(n, design):
+    null, planted = np.mean(
+        np.array(Parallel(-1)(delayed(below_ceiling)(seed, design) for seed in range(n))) <= 0.05, 0
+    )
+    yield "Below the ceiling", "false positives", null, 0.07
+    yield "Below the ceiling", "power", planted, None
+
+
 def rows(n=2000, n_subjects=12, n_conditions=24):
     """(test, measure, value, bound)"""
     names = {
@@ -84,6 +105,7 @@ def rows(n=2000, n_subjects=12, n_conditions=24):
                 yield test, f"false differences, {truth}", rejections(truth, f"{key}, difference"), 0.07
             yield test, "false positives, permutation", rejections("null", f"{key}, permutation"), 0.07
             yield test, "power, permutation", rejections("planted", f"{key}, permutation"), None
+    yield from ceiling_rows(n, (n_subjects, n_conditions))
 
 
 if __name__ == "__main__":
