@@ -51,6 +51,12 @@ def test_the_score_and_ceiling_agree_with_cross_validate(study):
     assert result.table()["best"].tolist() == ["", "0"]
 
 
+def test_the_score_does_not_depend_on_the_bootstrap(study):
+    model, brain = bl.Reweighted(rdms(study[0], "layer")), rdms(study[1], "subject")
+    other = bl.evaluate(model, brain, generalize="subject", n_boot=300)
+    assert bl.evaluate(model, brain, n_boot=200).mean.item() == pytest.approx(other.mean.item())
+
+
 def test_one_predictor_reweighted_is_that_predictor(rng):
     x = geometry(rng, 30)
     brain = rdms(x + 0.3 * geometry(rng, 30, 6), "subject")

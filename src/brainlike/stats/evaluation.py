@@ -60,12 +60,13 @@ def evaluate(
     rng, by_label = np.random.default_rng(seed), np.argsort(np.argsort(brain.conditions))
     drawn = draw_counts(rng, n_boot if population.n_conditions else 0, n, least_distinct=3)
     counts = np.concatenate([np.ones((1, n), np.int32), drawn])[:, by_label]
-    in_halves = halves(rng, n)[:, by_label]
+    deals = np.random.default_rng([seed, 1])  # Its own stream, so that no score depends on n_boot.
+    in_halves = halves(deals, n)[:, by_label]
     subjects = np.ones((n_boot, n_subjects))
     if population.n_subjects:
         subject_order = np.argsort(np.argsort(as_labels(brain.coords["subject"], "subject")))
         subjects = draw_counts(rng, n_boot, n_subjects, least_distinct=2)[:, subject_order]
-    folds = FoldDraws.draw(rng, brain.conditions, subjects, population, fits) if fits else None
+    folds = FoldDraws.draw(deals, brain.conditions, subjects, population, fits) if fits else None
 
     results = []
     todo = places(brain)

@@ -65,11 +65,12 @@ class FoldDraws:
         def orders(*shape: int) -> np.ndarray:
             return rng.permuted(np.broadcast_to(by_label, (*shape, n)), axis=-1)
 
+        observed, inner = orders(OBSERVED_REPEATS), orders()
         n_draws = len(subjects) if population.n_conditions else 0
         conditions = draw_counts(rng, n_draws, n, max(least, n_folds * LEAST_IN_FOLD))[
             :, np.argsort(by_label)
         ]
-        return cls(n_folds, orders(OBSERVED_REPEATS), conditions, orders(n_draws, TWICE), subjects, orders())
+        return cls(n_folds, observed, conditions, orders(n_draws, TWICE), subjects, inner)
 
     def flattens(self, values: np.ndarray) -> bool:
         """Whether some RDM (..., pair) that varies is constant within an observed fold."""
