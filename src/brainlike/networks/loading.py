@@ -2,14 +2,20 @@
 
 import hashlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import torch
 from torch import nn
 
 from ..core.atomic import PathLike
 from ..core.errors import InputError
+from ..stimuli.boxes import Occluder
+from .architecture import Architecture
+from .checkpoints import read_checkpoint
 from .preprocessing import Preprocess, Preprocessing
+from .sources import is_checkpoint
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +23,10 @@ class Network:
     name: str
     module: nn.Module
     preprocess: Preprocess
+    classes: Sequence[str] | None = None
+    """The names of a classifier's outputs, where its checkpoint records them."""
+    occluder: Occluder | None = None
+    """What an inpainter was trained to fill."""
 
     def describe(self) -> str:
         """How images reach the network: a phrase that completes "Images were ..."."""
@@ -42,11 +52,17 @@ NetworkLike = PathLike | nn.Module | Network
 
 
 def load_network(network: NetworkLike, preprocess: Preprocess | None = None) -> Network:
-    """Load trained weights by their timm name, or wrap a module. `preprocess` overrides the weights' own."""
+    """Load a checkpoint or timm's trained weights, or wrap a module. `preprocess` overrides their own."""
     if preprocess is not None and not callable(preprocess):
         raise InputError(f"preprocess must be a function from a PIL image to a tensor; got {preprocess!r}.")
     if isinstance(network, Network):
         return network if preprocess is None else replace(network, preprocess=preprocess)
+    if isinstance(network, str | os.PathLike) and is_checkpoint(network):
+        stored = read_checkpoint(network, state=False)
+        steps = preprocess or stored.preprocessing
+        return Network(Path(network).stem, stored.module, steps, stored.classes, stored.occluder)
+    if isinstance(network, Architecture):
+        return Network(network.name, network, preprocess or network.preprocessing)
     if isinstance(network, str | os.PathLike):
         from .pretrained import load_pretrained  # Importing timm takes seconds.
 
@@ -54,7 +70,9 @@ def load_network(network: NetworkLike, preprocess: Preprocess | None = None) -> 
     elif isinstance(network, nn.Module):
         name, module = type(network).__name__, network
     else:
-        raise InputError(f"network must be a timm name or a torch.nn.Module; got {type(network).__name__}.")
+        raise InputError(
+            f"network must be a timm name, a checkpoint or a torch.nn.Module; got {type(network).__name__}."
+        )
     if any(isinstance(part, torch.jit.ScriptModule) for part in module.modules()):
         raise InputError(f"{name}: the layers of TorchScript code cannot be read; give the original module.")
     if preprocess is None:

@@ -43,11 +43,8 @@ def _full_name(name: str) -> str:
         if config is None or not config.has_weights:
             raise InputError(f"timm has no trained weights for {name!r}. {suggestion(name, trained)}")
         return f"{name}.{config.tag}" if config.tag else name
-    if Path(name).expanduser().is_file():
-        raise InputError(
-            f"{name}: a file of weights does not say what network it belongs to; "
-            "load it into its torch.nn.Module and give that."
-        )
+    if Path(name).is_file():
+        raise InputError(f"Unknown network {name!r}. To load the file of that name, write ./{name}.")
     architecture = name.partition(".")[0]
     near = [known for known in trained if known.partition(".")[0] == architecture]
     known = near or (trained if "." in name else timm.list_models(pretrained=True, include_tags=False))

@@ -8,6 +8,7 @@ import torch
 from PIL import Image
 
 from ..core.errors import InputError, check_choice, suggestion
+from .architecture import Architecture
 from .default_layers import default_layers
 from .loading import Network, NetworkLike, load_network
 from .running import evaluating, named_layers
@@ -41,6 +42,8 @@ def check_layers(network: NetworkLike, layers: Layers = None, tokens: str = "all
 def choose_taps(network: Network, traced: Trace, layers: Layers, tokens: str) -> list[Tap]:
     """Taps in the order named; a pattern's matches, and the defaults, come in order of depth."""
     check_choice("tokens", tokens, TOKENS)
+    if layers is None and isinstance(network.module, Architecture):
+        layers = network.module.default_layers
     if layers is None:
         calls = default_layers(network.module, traced.calls)
     else:

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from . import __version__
-from .core.errors import InputError, listing
-from .studies.settings import BrainFile, CompareStudy, NetworkChoice
+from .. import __version__
+from ..core.errors import InputError, listing
+from ..studies.settings import BrainFile, CompareStudy, NetworkChoice
 
 if TYPE_CHECKING:
-    from .report.comparison import Comparison
+    from ..report.comparison import Comparison
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
@@ -70,7 +70,7 @@ def compare(
 ) -> None:
     """Score networks against brain RDMs, and write a report."""
     files, choices = _brain_files(brain, dims or [""]), _network_choices(network, layers or [])
-    from .studies.compare import run_compare
+    from ..studies.compare import run_compare
 
     study = CompareStudy(images, files, choices, conditions, method, metric, n_boot, seed)
     _show_answer(run_compare(study, out), out)
@@ -82,7 +82,7 @@ def fetch(
     folder: Annotated[Path, Argument(metavar="DIR", help="Where its images and RDMs go.")],
 ) -> None:
     """Download a public data set, ready for compare."""
-    from .studies import fetch as data_sets
+    from ..studies import fetch as data_sets
 
     print(f"Wrote {name} to {data_sets.fetch(name, folder)}; CREDIT.txt there says whom to cite.")
 
@@ -92,7 +92,7 @@ def demo(
     out: Annotated[Path, Option(metavar="DIR", help="Where it all goes.")] = Path("brainlike-demo"),
 ) -> None:
     """Run compare on simulated participants, with no download."""
-    from .studies.demo import run_demo
+    from ..studies.demo import run_demo
 
     _show_answer(run_demo(out), out)
 
@@ -130,8 +130,8 @@ def _network_choices(networks: list[str], layers: list[str]) -> list[NetworkChoi
 
 
 def _show_answer(comparison: "Comparison", out: Path) -> None:
-    from .report.answer import as_text
-    from .studies.outputs import REPORT
+    from ..report.answer import as_text
+    from ..studies.outputs import REPORT
 
     text = f"{as_text(comparison)}\n\nReport: {out / REPORT}"
     encoding = sys.stdout.encoding or "utf-8"

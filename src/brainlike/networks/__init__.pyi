@@ -1,0 +1,9 @@
+from .checkpoints import Checkpoint as Checkpoint
+from .checkpoints import read_checkpoint as read_checkpoint
+from .inpainting import VGG16_LAYERS as VGG16_LAYERS
+from .inpainting import discriminator as discriminator
+from .inpainting import inpainter as inpainter
+from .loading import load_network as load_network
+from .resnets import resnet as resnet
+from .resnets import tied_resnet as tied_resnet
+from .taps import check_layers as check_layers
