@@ -51,7 +51,9 @@ class Checkpoint:
             raise InputError(f"{path}: a checkpoint's name ends in {SUFFIX}.")
         kinds = {kind: name for name, kind in _KINDS.items()}
         if type(self.module) not in kinds:
-            raise InputError(f"A checkpoint holds one of brainlike's networks; got {type(self.module).__name__}.")
+            raise InputError(
+                f"A checkpoint holds one of brainlike's networks; got {type(self.module).__name__}."
+            )
         header = {
             "format_version": FORMAT_VERSION,
             "brainlike_version": __version__,
@@ -79,7 +81,9 @@ def read_checkpoint(path: PathLike, *, state: bool = True) -> Checkpoint:
         weights = without_prefix(tensors)
         module = _filled(ResNet, resnet_arguments(weights, source), weights, source)
         return Checkpoint(module, module.preprocessing)
-    extra = {name.removeprefix(_STATE): tensors.pop(name) for name in list(tensors) if name.startswith(_STATE)}
+    extra = {
+        name.removeprefix(_STATE): tensors.pop(name) for name in list(tensors) if name.startswith(_STATE)
+    }
     try:
         header = json.loads(metadata["brainlike"])
         if header["format_version"] > FORMAT_VERSION:
@@ -95,10 +99,14 @@ def read_checkpoint(path: PathLike, *, state: bool = True) -> Checkpoint:
     except InputError:
         raise
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"{source}: its description of the network is damaged ({one_line(error)}).") from error
+        raise InputError(
+            f"{source}: its description of the network is damaged ({one_line(error)})."
+        ) from error
 
 
-def _filled(kind: type[Architecture], arguments: dict[str, Any], weights: Weights, source: Path) -> Architecture:
+def _filled(
+    kind: type[Architecture], arguments: dict[str, Any], weights: Weights, source: Path
+) -> Architecture:
     with torch.device("meta"):  # No memory or random numbers are spent on weights about to be replaced.
         module = kind(**arguments)
     load_weights(module, weights, source)

@@ -23,7 +23,9 @@ def resnet_arguments(weights: Weights, source: Path) -> dict[str, Any]:
             "strides are unknown; load it into its torch.nn.Module and give that."
         )
     if len(shapes.get("fc", ())) != 2:
-        raise InputError(f"{source}: has no linear head 'fc'; load it into its torch.nn.Module and give that.")
+        raise InputError(
+            f"{source}: has no linear head 'fc'; load it into its torch.nn.Module and give that."
+        )
     stages: list[list[BlockPlan]] = []
     inputs = shapes["conv1"][0]
     for stage in takewhile(lambda stage: f"layer{stage}.0.conv1" in shapes, count(1)):
@@ -36,7 +38,9 @@ def resnet_arguments(weights: Weights, source: Path) -> dict[str, Any]:
     return {"stem": shapes["conv1"][0], "stages": stages, "classes": shapes["fc"][0]}
 
 
-def _block(shapes: dict[str, tuple[int, ...]], name: str, inputs: int, enters: bool, source: Path) -> BlockPlan:
+def _block(
+    shapes: dict[str, tuple[int, ...]], name: str, inputs: int, enters: bool, source: Path
+) -> BlockPlan:
     convs = [shapes.get(f"{name}.conv{number}", ()) for number in (1, 2, 3)]
     convs = convs if convs[2] else convs[:2]
     if any(len(shape) != 4 or 0 in shape for shape in convs):
