@@ -1,4 +1,4 @@
-"""Progress bars for long steps, on a terminal only."""
+"""Word of long steps: a line beforehand, and a progress bar on a terminal."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,6 +7,20 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 _console = Console(stderr=True)
+
+
+def announce(message: str) -> None:
+    """Say what is about to take long, also where the output goes to a log."""
+    _console.print(message, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def rough_duration(seconds: float) -> str:
+    if seconds < 60:
+        return "under a minute"
+    if seconds < 5400:
+        minutes = round(seconds / 60)
+        return f"about {minutes} minute{'s' if minutes > 1 else ''}"
+    return f"about {round(seconds / 3600)} hours"
 
 
 @contextmanager

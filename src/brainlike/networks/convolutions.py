@@ -1,4 +1,4 @@
-"""Faster float32 convolutions for one image at a time on the CPU."""
+"""Faster float32 convolutions on the CPU, tuned for one image at a time."""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -20,18 +20,18 @@ def speed_up_convolutions(module: nn.Module) -> None:
     """Replace the forward pass of every plain convolution, in place. Outputs become channels-last."""
     for part in module.modules():
         # A subclass, a patched forward or a hook (weight norm, pruning) may compute something else.
-        plain = type(part) is nn.Conv2d and "forward" not in vars(part) and not part._forward_pre_hooks
+        plain = type(part) in _METHODS and "forward" not in vars(part) and not part._forward_pre_hooks
         if plain and part.padding_mode == "zeros" and not isinstance(part.padding, str):
             part.forward = _fast_forward(part)
 
 
 def _fast_forward(conv: nn.Module) -> Convolve:
     """A function, so that copies of the module share its prepared weights."""
-    method = cache(partial(_method, conv))
-    return lambda images: method(images.shape)(images)
+    method = cache(partial(_METHODS[type(conv)], conv))
+    return lambda images: method((1, *images.shape[1:]))(images)
 
 
-def _method(conv: Any, shape: torch.Size) -> Convolve:
+def _direct(conv: Any, shape: tuple[int, ...]) -> Convolve:
     weight, bias = conv.weight, conv.bias
     dense = conv.groups == 1 and conv.dilation == (1, 1)
     if dense and conv.padding == (0, 0) and conv.kernel_size == shape[2:]:
@@ -54,3 +54,17 @@ def _method(conv: Any, shape: torch.Size) -> Convolve:
     return lambda images: torch.ops.mkldnn._convolution_pointwise(
         images.contiguous(memory_format=torch.channels_last), packed, bias, *geometry, "none", [], ""
     )
+
+
+def _transposed(conv: Any, shape: tuple[int, ...]) -> Convolve:
+    geometry = conv.padding, conv.output_padding, conv.stride, conv.dilation, conv.groups
+    packed = torch.ops.mkldnn._reorder_convolution_transpose_weight(conv.weight, *geometry, shape)
+    return lambda images: torch.ops.mkldnn._convolution_transpose_pointwise(
+        images.contiguous(memory_format=torch.channels_last), packed, conv.bias, *geometry, "none", [], ""
+    )
+
+
+_METHODS: dict[type, Callable[[Any, tuple[int, ...]], Convolve]] = {
+    nn.Conv2d: _direct,
+    nn.ConvTranspose2d: _transposed,
+}

@@ -1,87 +1,169 @@
 """Activations in blocks of units, so that memory does not grow as images x all units."""
 
+import os
+import shutil
+import tempfile
+import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 import torch
 
+from ..core.atomic import PathLike
 from ..core.errors import InputError
 from ..core.memory import budget
-from ..core.progress import progress
+from ..core.progress import announce, progress, rough_duration
 from ..core.threads import spread, thread_count
+from .image_rows import ImageRows
 from .reader import Reader
+from .regions import Part
 from .running import evaluating
 from .taps import Tap
 
+# A single pass that is shorter than this is not worth a word.
+_LONG_SECONDS = 60
+_DISK_BYTES_PER_SECOND = 300e6
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Block:
-    """Some units of one tap, for every image."""
+    """Some units of one part, for every image."""
 
-    tap: Tap
+    part: Part
     units: slice
     values: np.ndarray
     """(image, unit). The next pass overwrites it."""
 
 
-def unit_blocks(reader: Reader, paths: Sequence[Path], reserved: int) -> Iterator[Block]:
-    """Every unit of every tap, one tap after another, in as few passes over the images as fit.
+Put = Callable[[Block, int, np.ndarray], None]
+"""Stores one image's row of a block."""
 
-    `reserved` is the part of the budget that the caller needs for itself.
+
+def unit_blocks(
+    reader: Reader,
+    parts: Sequence[Part],
+    rows: ImageRows,
+    reserved: int,
+    seconds: Callable[[Part], float],
+    scratch: PathLike | None = None,
+) -> Iterator[Block]:
+    """Every unit of every part, one part after another, in as few passes over the images as fit.
+
+    The caller needs `reserved` bytes of the budget for itself, and about `seconds` for each part.
+    With a `scratch` folder, one pass writes there what would otherwise take several.
     """
-    free = max(budget() - reserved - thread_count() * reader.image_bytes, budget() // 4)
-    total = sum(tap.units for tap in reader.taps)
-    capacity = min(total, max(1, free // (len(paths) * reader.dtype.itemsize)))
-    passes = list(_plan(reader.taps, np.empty((len(paths), capacity), reader.dtype)))
-    description = reader.network.name + (f" ({len(passes)} passes)" if len(passes) > 1 else "")
-    # A pass ends at its deepest tap, so the depth stands for its cost.
-    costs = [1 + blocks[-1].tap.call.depth for blocks in passes]
-    with progress(description, sum(costs) * len(paths)) as advance:
+    count, itemsize = len(rows.paths), reader.dtype.itemsize
+    free = max(budget() - reserved - thread_count() * rows.batch * reader.image_bytes, budget() // 4)
+    total = sum(part.units for part in parts)
+    capacity = min(total, max(1, free // (count * itemsize)))
+    loads = list(_plan(parts, np.empty((capacity, count), reader.dtype)))
+    size, spilled = count * total * itemsize, scratch is not None and len(loads) > 1
+    if scratch is not None:
+        _check_scratch(scratch, size if spilled else 0)
+    passes = [[block for load in loads for block in load]] if spilled else loads
+    # A pass ends at its deepest tap.
+    costs = [reader.seconds[blocks[-1].part.tap] / thread_count() for blocks in passes]
+    shares = {part: seconds(part) / part.units for part in parts}
+    duration = count * sum(costs) + sum(share * part.units for part, share in shares.items())
+    if len(loads) > 1 or duration > _LONG_SECONDS:
+        announce(
+            f"{reader.network.name}: {count:,} images x {total:,} units ({size / 1e9:.3g} GB) take "
+            f"{len(passes)} pass{'es' if len(passes) > 1 else ''} and "
+            f"{rough_duration(duration + spilled * 2 * size / _DISK_BYTES_PER_SECOND)}."
+            + (" A larger memory budget or a scratch folder would save passes." if len(passes) > 1 else "")
+        )
+    with progress(reader.network.name, duration) as advance:
         for blocks, cost in zip(passes, costs, strict=True):
-            _fill(reader, paths, blocks, advance, cost)
-            yield from blocks
+            fill = partial(_fill, reader, rows, blocks, partial(advance, cost))
+            for block in _through_file(fill, blocks, scratch) if spilled else _in_memory(fill, blocks):
+                yield block
+                advance(shares[block.part] * block.values.shape[1])
 
 
-def _plan(taps: Sequence[Tap], store: np.ndarray) -> Iterator[list[Block]]:
-    """Lay the taps' units end to end in order of depth, and cut wherever the store is full."""
-    capacity = store.shape[1]
+def _plan(parts: Sequence[Part], store: np.ndarray) -> Iterator[list[Block]]:
+    """Lay the parts' units end to end in order of depth, and cut wherever the store is full."""
+    capacity, count = store.shape
     blocks: list[Block] = []
     used = 0
-    for tap in sorted(taps, key=lambda tap: tap.call.depth):
+    for part in sorted(parts, key=lambda part: part.tap.call.depth):
         start = 0
-        while start < tap.units:
+        while start < part.units:
             if used == capacity:
                 yield blocks
                 blocks, used = [], 0
-            width = min(tap.units - start, capacity - used)
-            blocks.append(Block(tap, slice(start, start + width), store[:, used : used + width]))
+            width = min(part.units - start, capacity - used)
+            blocks.append(
+                Block(part, slice(start, start + width), store[used:][:width].reshape(count, width))
+            )
             start, used = start + width, used + width
     yield blocks
 
 
+def _in_memory(fill: Callable[[Put], None], blocks: list[Block]) -> Iterator[Block]:
+    fill(lambda block, index, row: np.copyto(block.values[index], row))
+    yield from blocks
+
+
+def _check_scratch(folder: PathLike, size: int) -> None:
+    if not isinstance(folder, str | os.PathLike) or not os.path.isdir(folder):
+        raise InputError(f"scratch must be an existing folder; got {str(folder)!r}.")
+    if (free := shutil.disk_usage(folder).free) < size:
+        raise InputError(f"{folder}: the activations need {size / 1e9:.3g} GB; {free / 1e9:.3g} GB are free.")
+
+
+def _through_file(
+    fill: Callable[[Put], None], blocks: list[Block], folder: PathLike | None
+) -> Iterator[Block]:
+    starts = dict(zip(blocks, np.cumsum([0, *(b.values.nbytes for b in blocks)]).tolist(), strict=False))
+    lock = threading.Lock()
+
+    def put(block: Block, index: int, row: np.ndarray) -> None:
+        with lock:
+            file.seek(starts[block] + index * row.nbytes)
+            file.write(np.ascontiguousarray(row).data)
+
+    try:
+        with tempfile.TemporaryFile(dir=folder) as file:
+            fill(put)
+            file.seek(0)
+            for block in blocks:
+                file.readinto(block.values.data)
+                yield block
+    except OSError as error:
+        raise InputError(f"{folder}: cannot hold the activations ({error.strerror or error}).") from error
+
+
 def _fill(
-    reader: Reader, paths: Sequence[Path], blocks: list[Block], advance: Callable[[float], None], cost: float
+    reader: Reader, rows: ImageRows, blocks: list[Block], advance: Callable[[], None], put: Put
 ) -> None:
-    by_tap = {block.tap: block for block in blocks}
+    by_tap: dict[Tap, dict[Part, list[Block]]] = defaultdict(lambda: defaultdict(list))
+    for block in blocks:
+        by_tap[block.part.tap][block.part].append(block)
 
-    def read(index: int) -> None:
-        def keep(tap: Tap, units: torch.Tensor) -> None:
-            block = by_tap[tap]
-            row = block.values[index]
-            torch.from_numpy(row).copy_(units[block.units])
-            if not np.isfinite(row).all():
-                raise InputError(
-                    f"{paths[index]}: layer {tap.label!r} of {reader.network.name} gives NaN or infinity."
-                )
+    def keep(new: list[int], tap: Tap, outputs: Sequence[torch.Tensor]) -> None:
+        for index, output in zip(new, outputs, strict=False):
+            for part, its_blocks in by_tap[tap].items():
+                units = reader.flat(tap, part.crop(output))
+                for block in its_blocks:
+                    row = units[block.units].to("cpu", getattr(torch, reader.dtype.name)).numpy(force=True)
+                    if not np.isfinite(row).all():
+                        raise InputError(
+                            f"{rows.paths[index]}: layer {tap.label!r} of {reader.network.name} gives NaN "
+                            "or infinity."
+                        )
+                    put(block, index, row)
 
-        reader.read(paths[index], list(by_tap), keep)
-        advance(cost)
+    def read(some: slice) -> None:
+        for batch, new in batches[some]:
+            reader.read_batch(
+                [rows.paths[index] for index in batch], list(by_tap), partial(keep, batch[:new])
+            )
+            for _ in range(new):
+                advance()
 
-    def read_all(part: slice) -> None:
-        for index in range(part.start, part.stop):
-            read(index)
-
+    batches = rows.batches()
     with evaluating(reader.network.module):
-        spread(read_all, len(paths), reader.image_bytes)
+        spread(read, len(batches), rows.batch * reader.image_bytes)

@@ -1,19 +1,27 @@
 """The images' inner products, summed in float64 over blocks of units."""
 
+import time
+from functools import cache
+
 import numpy as np
 
 from ..core.memory import budget
 from ..core.threads import spread, thread_count
 
 # Units converted to float64 at once: enough for an efficient product.
-_WIDTH = 2048
+WIDTH = 2048
 # A pattern that keeps less than this share of its squared length once its mean is gone was flat.
 _FLAT = 2.0**-44
 
 
 def unit_means(values: np.ndarray, origin: slice | None) -> np.ndarray:
     """What centring takes from (image, unit): the float64 mean of the `origin` rows, or zero."""
-    return np.zeros(1) if origin is None else values[origin].mean(0, dtype=np.float64)
+    if origin is None:
+        return np.zeros(1)
+    rows = values[origin]
+    means = rows.mean(0, dtype=np.float64)
+    # A constant unit must centre to exactly zero, and sums of float64 values are rounded.
+    return means if rows.itemsize < 8 else np.where(rows.min(0) == rows.max(0), rows[0], means)
 
 
 def working_bytes(images: int) -> int:
@@ -21,12 +29,28 @@ def working_bytes(images: int) -> int:
     return 8 * images**2 + _lanes(images) * _lane_bytes(images)
 
 
-def _width(images: int) -> int:
-    return min(_WIDTH, max(64, budget() // (128 * images)))
+def product_seconds(operations: float) -> float:
+    """Roughly how long this machine takes over float64 products; nothing for a moment's work."""
+    return operations / _operations_per_second() if operations > 1e10 else 0
+
+
+@cache
+def _operations_per_second() -> float:
+    matrix, times = np.ones((768, 768)), []
+    for _ in range(3):
+        start = time.perf_counter()
+        matrix @ matrix
+        times.append(time.perf_counter() - start)
+    return 2 * len(matrix) ** 3 / min(times)
+
+
+def chunk_width(images: int) -> int:
+    """How many units are converted and multiplied at once."""
+    return min(WIDTH, max(64, budget() // (128 * images)))
 
 
 def _lane_bytes(images: int) -> int:
-    return 8 * images * (2 * images + _width(images))
+    return 8 * images * (2 * images + chunk_width(images))
 
 
 def _lanes(images: int) -> int:
@@ -42,11 +66,13 @@ class Products:
         self.gram = np.zeros((count, count))
         self._sums = np.zeros(count)
         self.units = 0
+        self.varies = False
+        """Whether any unit differs between the images."""
 
     def add(self, values: np.ndarray) -> None:
         """Take in more units, (image, unit)."""
         count = len(self.gram)
-        lanes, width = _lanes(count), _width(count)
+        lanes, width = _lanes(count), chunk_width(count)
         grams, sums = np.zeros((lanes, count, count)), np.zeros((lanes, count))
 
         # Each lane has its own units and its own sum, so that the threads' timing changes no digit.
@@ -64,6 +90,7 @@ class Products:
             self.gram += gram
         self._sums += sums.sum(0)
         self.units += values.shape[1]
+        self.varies = self.varies or any((row != values[0]).any() for row in values[1:count])
 
     def covariances(self) -> np.ndarray:
         """The Gram matrix that the patterns would have, each less its own mean over units."""

@@ -1,5 +1,6 @@
 """Reading taps from image files, from any number of threads."""
 
+import time
 from collections.abc import Callable, Sequence
 from math import prod
 from pathlib import Path
@@ -10,9 +11,10 @@ from torch import nn
 
 from ..core.errors import InputError
 from ..stimuli.images import open_image
+from .batch_statistics import use_batch_statistics
 from .convolutions import speed_up_convolutions
 from .loading import Network
-from .running import device, evaluating, observe, precision, replicate
+from .running import device, evaluating, observe_batch, precision, replicate
 from .taps import Layers, Tap, choose_taps
 from .trace import sample, trace
 
@@ -20,6 +22,8 @@ from .trace import sample, trace
 _AGREEMENT = 1e-4
 # Arrays the size of the largest output that a forward pass holds at once.
 _LIVE_OUTPUTS = 4
+
+Receive = Callable[[Tap, Sequence[torch.Tensor]], None]
 
 
 class Reader:
@@ -34,6 +38,8 @@ class Reader:
         self._any_order = any_order
         self._axes: dict[Tap, list[int]] = {}
         self.network = network
+        self.seconds: dict[Tap, float] = {}
+        """How long one thread took from the example's file to each tap."""
         self.dtype = np.dtype(np.float64 if precision(network.module) == torch.float64 else np.float32)
         # Recurrent modules often keep their state on themselves, so no two threads share a replica.
         self._idle: list[nn.Module] = []
@@ -41,48 +47,63 @@ class Reader:
             traced = trace(network, open_image(example))
             self.taps = choose_taps(network, traced, layers, tokens)
             self._template = self._checked_replica(example)
+        self.input_shape = traced.input_shape
         self.image_bytes = _LIVE_OUTPUTS * self.dtype.itemsize * max(prod(c.shape) for c in traced.calls)
 
     def read(self, path: Path, taps: Sequence[Tap], receive: Callable[[Tap, torch.Tensor], None]) -> None:
         """Show `receive` each tap's units for one image, as a flat tensor. Call it inside `evaluating`."""
+        self.read_batch([path], taps, lambda tap, outputs: receive(tap, self.flat(tap, outputs[0])))
+
+    def read_batch(self, paths: Sequence[Path], taps: Sequence[Tap], receive: Receive) -> None:
+        """Run images through together, and show `receive` each tap's units for each, not yet flat."""
         try:
             replica = self._idle.pop()
         except IndexError:
             replica = replicate(self._template)
-        self._run(replica, path, taps, lambda tap, output: receive(tap, self._flat(tap, tap.reduce(output))))
+        self._run(replica, paths, taps, lambda tap, outputs: receive(tap, [*map(tap.reduce, outputs)]))
         self._idle.append(replica)
 
-    def _flat(self, tap: Tap, units: torch.Tensor) -> torch.Tensor:
+    def flat(self, tap: Tap, units: torch.Tensor) -> torch.Tensor:
         if self._any_order:
             units = units.permute(
                 self._axes.setdefault(tap, sorted(range(units.ndim), key=units.stride, reverse=True))
             )
         return units.reshape(-1)
 
-    def _run(
-        self,
-        replica: nn.Module,
-        path: Path,
-        taps: Sequence[Tap],
-        receive: Callable[[Tap, torch.Tensor], None],
-    ) -> None:
+    def use_batch_statistics(self) -> None:
+        """From now on, batch normalisation uses the statistics of the images that are read together."""
+        use_batch_statistics(self._template, self.network.name)
+        self._idle.clear()
+
+    def _run(self, replica: nn.Module, paths: Sequence[Path], taps: Sequence[Tap], receive: Receive) -> None:
         if torch.get_num_threads() != 1:  # The setting is per thread; the cores are shared out by image.
             torch.set_num_threads(1)
         waiting = {(tap.call.module, tap.call.number): tap for tap in taps}
+        path = paths[0]
 
         def observer(name: str, number: int, output: torch.Tensor) -> bool:
             if tap := waiting.pop((name, number), None):
-                if output.shape != tap.call.shape:
+                if len(paths) > 1 and (tap.call.shape[:1] != (1,) or output.shape[:1] != (len(paths),)):
+                    raise InputError(f"batch_statistics needs images on the first axis of {tap.label!r}.")
+                outputs = output.split(1) if len(paths) > 1 else (output,)
+                if outputs[0].shape != tap.call.shape:
                     raise InputError(
-                        f"{path}: layer {tap.label!r} has shape {tuple(output.shape)} for this image and "
+                        f"{path}: layer {tap.label!r} has shape {tuple(outputs[0].shape)} for this image and "
                         f"{tap.call.shape} for the first; preprocess must give all images one size."
                     )
-                receive(tap, output)
+                receive(tap, outputs)
             return not waiting
 
-        observe(replica, self.network.preprocess(open_image(path)), {name for name, _ in waiting}, observer)
+        observe_batch(replica, self._pixels(paths), {name for name, _ in waiting}, observer)
         for tap in waiting.values():
             raise InputError(f"{path}: layer {tap.label!r} ran for the first image, but not for this one.")
+
+    def _pixels(self, paths: Sequence[Path]) -> torch.Tensor:
+        images = [torch.as_tensor(self.network.preprocess(open_image(path))) for path in paths]
+        for path, image in zip(paths, images, strict=True):
+            if image.shape != images[0].shape:
+                raise InputError(f"{path}: unlike {paths[0]}; preprocess must give all images one size.")
+        return torch.stack(images) if len(images) > 1 else images[0][None]
 
     def _checked_replica(self, example: Path) -> nn.Module:
         """The fastest form of the module that gives what its plain forward pass gave."""
@@ -99,8 +120,9 @@ class Reader:
         return plain
 
     def _check_repeatable(self, template: nn.Module, example: Path) -> None:
-        def compare(tap: Tap, output: torch.Tensor) -> None:
-            expected, found = tap.call.sample.double(), sample(output).double()
+        def compare(tap: Tap, outputs: Sequence[torch.Tensor]) -> None:
+            self.seconds[tap] = time.perf_counter() - start
+            expected, found = tap.call.sample.double(), sample(outputs[0]).double()
             slack = _AGREEMENT * float(expected.nan_to_num(0, 0, 0).abs().max())
             if not torch.allclose(found, expected, rtol=0, atol=slack, equal_nan=True):
                 raise InputError(
@@ -110,5 +132,6 @@ class Reader:
 
         replica = replicate(template)
         for _ in range(2):  # Only a second run shows state that the first left behind.
-            self._run(replica, example, self.taps, compare)
+            start = time.perf_counter()
+            self._run(replica, [example], self.taps, compare)
         self._idle.append(replica)

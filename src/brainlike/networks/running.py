@@ -75,6 +75,11 @@ def evaluating(module: nn.Module) -> Iterator[None]:
 
 def observe(replica: nn.Module, pixels: torch.Tensor, names: Iterable[str], observer: Observer) -> None:
     """Run (channel, y, x) through, showing each output of the named modules before anything overwrites it."""
+    observe_batch(replica, torch.as_tensor(pixels)[None], names, observer)
+
+
+def observe_batch(replica: nn.Module, batch: torch.Tensor, names: Iterable[str], observer: Observer) -> None:
+    """`observe` for (image, channel, y, x), where images are meant to affect each other."""
     calls: Counter[str] = Counter()
 
     def hook(name: str, module: nn.Module, inputs: Any, output: Any) -> None:
@@ -89,7 +94,7 @@ def observe(replica: nn.Module, pixels: torch.Tensor, names: Iterable[str], obse
             part = replica if name == WHOLE and WHOLE not in replica._modules else replica.get_submodule(name)
             hooks.enter_context(part.register_forward_hook(partial(hook, name)))
         try:
-            replica(torch.as_tensor(pixels)[None].to(place, precision(replica), copy=True))
+            replica(batch.to(place, precision(replica), copy=True))
         except _Done:
             return
 

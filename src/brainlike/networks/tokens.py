@@ -1,4 +1,4 @@
-"""Reducing a layer's output to its class token, or to the mean over its patches."""
+"""The layout of a layer's output: its class token, its patches and their mean."""
 
 from collections.abc import Callable
 from math import prod, sqrt
@@ -20,7 +20,7 @@ def token_reducer(tokens: str, call: Call, module: nn.Module, input_shape: tuple
     if tokens == "all" or max(shape, default=1) == prod(shape):  # A vector has no tokens to choose from.
         return lambda output: output
     refusal = f"tokens={tokens!r} does not fit layer {call.label!r} of shape {shape}"
-    aspect = input_shape[-2] / input_shape[-1] if len(input_shape) > 1 else 1
+    aspect = _aspect(input_shape)
     if len(shape) == 3 and 1 in shape[:2]:
         count = shape[0] * shape[1]
         prefix = _prefix_count(module, count, aspect, refusal)
@@ -30,11 +30,31 @@ def token_reducer(tokens: str, call: Call, module: nn.Module, input_shape: tuple
             return lambda output: output.reshape(count, -1)[0]
     elif len(shape) == 4 and shape[0] == 1:
         if tokens == "mean":
-            axes = _spatial_axes(module, shape, aspect, refusal)
+            axes = _spatial_axes(module, shape, aspect, refusal, "use tokens='all'")
             return lambda output: output.mean(axes)
     else:
         raise InputError(f"{refusal}: it is neither a sequence of tokens nor a map; use tokens='all'.")
     raise InputError(f"{refusal}: it has no class token; use tokens='mean' or 'all'.")
+
+
+def as_grid(call: Call, module: nn.Module, input_shape: tuple[int, ...]) -> tuple[Reduce, int]:
+    """A view of this call's output with an axis of rows and then one of columns, and the first of the two."""
+    shape, aspect = call.shape, _aspect(input_shape)
+    refusal = f"Layer {call.label!r} of shape {shape} cannot be split into regions"
+    advice = "name it in the module's latent_layers to use it whole"
+    if len(shape) == 4 and shape[0] == 1:
+        return (lambda output: output), _spatial_axes(module, shape, aspect, refusal, advice)[0]
+    if len(shape) == 3 and 1 in shape[:2]:
+        count = shape[0] * shape[1]
+        prefix = _prefix_count(module, count, aspect, refusal)
+        if _is_grid(count - prefix, aspect):
+            rows = round(sqrt((count - prefix) * aspect))
+            return (lambda output: output.reshape(count, -1)[prefix:].unflatten(0, (rows, -1))), 0
+    raise InputError(f"{refusal}: it is neither a map nor a grid of patches; {advice}.")
+
+
+def _aspect(input_shape: tuple[int, ...]) -> float:
+    return input_shape[-2] / input_shape[-1] if len(input_shape) > 1 else 1
 
 
 def _prefix_count(module: nn.Module, count: int, aspect: float, refusal: str) -> int:
@@ -67,10 +87,12 @@ def _has_aspect(rows: int, columns: int, aspect: float) -> bool:
     return abs(rows - columns * aspect) < max(1, aspect)
 
 
-def _spatial_axes(module: nn.Module, shape: tuple[int, ...], aspect: float, refusal: str) -> tuple[int, int]:
+def _spatial_axes(
+    module: nn.Module, shape: tuple[int, ...], aspect: float, refusal: str, advice: str
+) -> tuple[int, int]:
     """The two axes shaped like the image. One network can mix both layouts, as Swin and ConvNeXt do."""
     layouts = [(1, 2), (2, 3)] if getattr(module, "output_fmt", "") == "NHWC" else [(2, 3), (1, 2)]
     for rows, columns in layouts:
         if _has_aspect(shape[rows], shape[columns], aspect):
             return rows, columns
-    raise InputError(f"{refusal}: no two of its axes are shaped like the image; use tokens='all'.")
+    raise InputError(f"{refusal}: no two of its axes are shaped like the image; {advice}.")
