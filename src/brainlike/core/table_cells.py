@@ -1,0 +1,147 @@
+"""The cells of a text file or a workbook, before it is known which row is the header."""
+
+import csv
+import io
+import re
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from bs4 import UnicodeDammit
+
+from .errors import InputError, listing, suggestion, warn
+from .table_numbers import Cell, is_number
+
+MOST_BYTES = 500_000_000
+MOST_CELLS = 50_000_000
+WORKBOOKS = (".xlsx", ".xlsm")
+_SEPARATORS = "\t;,|"  # Among equals the first wins: commas often stand inside cells, tabs hardly ever.
+_SAMPLE_ROWS = 200
+
+
+class Row(NamedTuple):
+    number: int
+    """As an editor or a spreadsheet shows it."""
+    cells: list[Cell]
+
+
+def as_cell(value: Any) -> Cell:
+    if isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool):
+        return value
+    text = "" if value is None else (value.decode() if isinstance(value, bytes) else str(value)).strip()
+    # Undo the apostrophe with which `write_csv` disarms a formula.
+    return text[1:].strip() if text[:1] == "'" and re.match(r"'\s*[=+\-@]", text) else text
+
+
+def filled(row: Row) -> list[int]:
+    return [index for index, cell in enumerate(row.cells) if cell != ""]
+
+
+def text_rows(path: Path) -> tuple[list[Row], str]:
+    """The rows that are not empty, and the separator."""
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text:
+        raise InputError(f"{path}: is not a table; save it as CSV (UTF-8) or xlsx.")
+    separator = _separator(text)
+    return _split(text, separator, path), separator
+
+
+def _reader(text: str, separator: str) -> Any:
+    lines = io.StringIO(text, newline=None)
+    if separator == " ":
+        return csv.reader(map(str.strip, lines), delimiter=" ", skipinitialspace=True)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _split(text: str, separator: str, path: Path) -> list[Row]:
+    reader, rows, line = _reader(text, separator), [], 1
+    try:
+        for cells in reader:
+            if reader.line_num > line or "\n" in "".join(cells[-1:]):
+                _check_quotes(cells, separator, f"{path}, row {line}")
+            rows.append(Row(line, [as_cell(cell) for cell in cells]))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, row {line}: {error}; is a quotation mark left open?") from error
+    return [row for row in rows if filled(row)]
+
+
+def _check_quotes(cells: list[str], separator: str, where: str) -> None:
+    """A cell may hold several lines, but not whole rows: an open quotation mark would swallow them."""
+    for cell in cells:
+        lines = cell.splitlines()
+        if len(lines) > 1 and all(
+            line.count(separator) >= len(cells) - 1 for line in lines[1:-1] or lines[1:]
+        ):
+            raise InputError(f"{where}: a quotation mark is left open, so the next rows are inside it.")
+
+
+def _separator(text: str) -> str:
+    """The one that cuts the most rows into the same number of cells."""
+    start = text[:100_000]
+
+    def sample(separator: str) -> list[list[str]]:
+        return list(islice((row for row in _reader(start, separator) if "".join(row).strip()), _SAMPLE_ROWS))
+
+    def agreement(separator: str) -> int:
+        rows = sample(separator)
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        if 2 * widths.total() < len(rows) and widths.total() < 3:
+            return 0
+        if separator == "," and len(rows) > 1 and len(rows[0]) == 1 and _one_number_each(rows[1:]):
+            return 0
+        return max(widths.values(), default=0)
+
+    best = max(_SEPARATORS, key=agreement)
+    if agreement(best):
+        return best
+    # Spaces also stand inside labels, so they separate only an even grid with numbers in it.
+    rows = sample(" ")
+    even = len({len(row) for row in rows[1:] or rows}) == 1 and len(rows[0]) >= len(rows[-1])
+    return " " if even and len(rows[-1]) > 1 and any(map(is_number, rows[-1])) else "\t"
+
+
+def _one_number_each(rows: list[list[str]]) -> bool:
+    """Whether these are a single column with decimal commas."""
+    return all(len(row) <= 2 and is_number(",".join(row)) for row in rows)
+
+
+def workbook_rows(path: Path, sheet: str | None) -> list[Row]:
+    """The rows that are not empty, of the named sheet or else of the first one with any."""
+    from openpyxl import load_workbook
+
+    try:
+        with path.open("rb") as file:
+            book = load_workbook(file, read_only=True, data_only=True)
+            if sheet is not None and sheet not in book.sheetnames:
+                raise InputError(f"{path}: has no sheet {sheet!r}. {suggestion(sheet, book.sheetnames)}")
+            pages = [book[sheet]] if sheet else [p for p in book.worksheets if p.sheet_state == "visible"]
+            used = {page.title: rows for page in pages if (rows := _sheet_rows(page, path))}
+    except InputError:
+        raise
+    except Exception as error:  # The zip, XML and workbook readers share no error class.
+        raise InputError(f"{path}: cannot be read as an xlsx workbook ({error}).") from error
+    names = list(used)
+    if len(names) > 1:
+        warn(f"{path}: read sheet {names[0]!r} and not {listing(names[1:])}; choose one with sheet=.")
+    return used[names[0]] if names else []
+
+
+def _sheet_rows(page: Any, path: Path) -> list[Row]:
+    page.reset_dimensions()  # Some programs state a wrong size, at which reading would stop.
+    rows, count = [], 0
+    for number, cells in enumerate(page.iter_rows(), 1):
+        count += len(cells)
+        if count > MOST_CELLS:
+            raise InputError(f"{path}: sheet {page.title!r} has over {MOST_CELLS:,} cells, the most read.")
+        rows.append(Row(number, [_as_shown(cell) for cell in cells]))
+    return [row for row in rows if filled(row)]
+
+
+def _as_shown(cell: Any) -> Cell:
+    """A 7 with the format 000 is the label 007."""
+    if type(cell.value) is int and re.fullmatch("00+", cell.number_format):
+        return str(cell.value).zfill(len(cell.number_format))
+    return as_cell(cell.value)
