@@ -15,6 +15,7 @@ from typer import Argument, Option
 from .. import __version__
 from ..core.errors import InputError, listing
 from ..studies.settings import BrainFile, CompareStudy, NetworkChoice
+from .train import train
 
 if TYPE_CHECKING:
     from ..report.comparison import Comparison
@@ -95,6 +96,9 @@ def demo(
     from ..studies.demo import run_demo
 
     _show_answer(run_demo(out), out)
+
+
+app.command()(train)
 
 
 def _names(text: str) -> list[str]:
