@@ -174,6 +174,8 @@ def test_labels_match_with_or_without_folder_and_extension():
     assert matched(labels, images) == [0, 1, 1, 2, 2, 4, 3]
     with pytest.raises(InputError, match="row 0, column 'image': there is no image '07'. Did you mean '007'"):
         matched(["07"], images)
+    with pytest.raises(InputError, match="no image 'a/7'"):
+        matched(["a/7"], images)
     with pytest.raises(InputError, match="could be any of"):
         matched(["1"], images)
     with pytest.raises(InputError, match="different folders"):

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import takewhile
 from operator import eq
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -114,7 +114,7 @@ class Table:
         return written.pop() if len(written) == 1 and written <= usual else None
 
 
-TableLike = PathLike | pd.DataFrame | Table
+TableLike: TypeAlias = PathLike | pd.DataFrame | Table
 
 
 def _as_text(cell: Cell) -> str:
@@ -187,12 +187,13 @@ def match_images(table: Table, column: str, images: Iterable[PathLike]) -> np.nd
     """For each row, the position in `images` (paths or condition labels) of the one that it names.
 
     Folder and extension may be there or not on either side. They, and letter case, count only where
-    several images have the same name.
+    several images have the same name, or the label's folder is one that holds some of the images.
     """
     known = [as_label(os.fspath(image)) for image in images]
     by_stem = defaultdict(list)
     for position, name in enumerate(known):
         by_stem[_parts(name)[0].casefold()].append(position)
+    folders = {folder for name in known for folder in _parts(name)[1:2]}
     labels = table.text(column)
     found: dict[str, int] = {}
     claims: dict[int, str] = {}
@@ -201,6 +202,10 @@ def match_images(table: Table, column: str, images: Iterable[PathLike]) -> np.nd
             continue
         stem = _parts(label)[0]
         fits = {position: _fit(label, known[position]) for position in by_stem.get(stem.casefold(), ())}
+        if folders.intersection(_parts(label)[1:2]):  # `faces/9` is not `houses/9` where both folders exist.
+            fits = {
+                position: fit for position, fit in fits.items() if _shared_folders(label, known[position])
+            }
         if not fits:
             hint = suggestion(stem, dict.fromkeys(_parts(name)[0] for name in known))
             raise InputError(f"{table.where(row, column)}: there is no image {label!r}. {hint}")

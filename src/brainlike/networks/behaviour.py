@@ -28,7 +28,7 @@ class Behaviour:
     network: str
     choices: tuple[str, ...] = field(repr=False)
     """What the network could answer."""
-    _table: Table
+    _table: Table = field(repr=False)
     _answers: pd.DataFrame = field(repr=False)
 
     @property

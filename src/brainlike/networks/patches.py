@@ -85,7 +85,7 @@ def top_patches(
             f"Each unit of {call.label!r} depends on the whole image, through a global pool or normalisation, "
             "so it has no patch. Choose an earlier layer, or a pooled one for whole images."
         )
-    # (negated activation, image, position) x rank x channel: sorting puts ties in the images' order.
+    # (negated activation, image, position) x rank x channel. Sorting puts ties in the images' order.
     leaders = np.full((3, min(count, len(paths)), prod(call.shape) // prod(fields.shape)), np.inf)
     lock = Lock()
 
