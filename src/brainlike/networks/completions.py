@@ -66,11 +66,8 @@ def inpaint(network: NetworkLike, images: Images, *, occluder: Occluder | None =
 
     def keep(index: int, output: torch.Tensor) -> None:
         target = resized(open_image(paths[index]))
-        inputs[index], outputs[index], targets[index] = (
-            cover.apply(target),
-            as_picture(output[0], steps),
-            target,
-        )
+        inputs[index], targets[index] = np.asarray(cover.apply(target)), np.asarray(target)
+        outputs[index] = as_picture(output[0], steps)
 
     each_output(reader, paths, keep)
     return Completions(tuple(as_label(path.stem) for path in paths), inputs, outputs, targets)

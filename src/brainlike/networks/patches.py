@@ -82,7 +82,7 @@ def top_patches(
     fields = call_fields(reader.network, [call], reader.input_shape)[call.label]
     if fields.is_global and max(call.shape, default=1) != prod(call.shape):
         raise InputError(
-            f"Each unit of {call.label!r} depends on the whole image, through a global pool or normalisation, "
+            f"Each unit of {call.label!r} sees the whole image, through a global pool or normalisation, "
             "so it has no patch. Choose an earlier layer, or a pooled one for whole images."
         )
     # (negated activation, image, position) x rank x channel. Sorting puts ties in the images' order.
