@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -108,7 +109,7 @@ def _in_memory(fill: Callable[[Put], None], blocks: list[Block]) -> Iterator[Blo
 
 
 def _check_scratch(folder: PathLike, size: int) -> None:
-    if not isinstance(folder, str | os.PathLike) or not os.path.isdir(folder):
+    if not isinstance(folder, str | os.PathLike) or not Path(folder).is_dir():
         raise InputError(f"scratch must be an existing folder; got {str(folder)!r}.")
     if (free := shutil.disk_usage(folder).free) < size:
         raise InputError(f"{folder}: the activations need {size / 1e9:.3g} GB; {free / 1e9:.3g} GB are free.")

@@ -8,13 +8,15 @@ from scipy.linalg import eigh, get_blas_funcs
 
 from ..core.errors import InputError, check_count
 from ..core.threads import spread
-from .products import WIDTH, chunk_width, product_seconds, unit_means
+from .products import chunk_width, product_seconds
 
 # Below this share of the largest variance, a component is rounding and its direction arbitrary.
 _NULL = 1e-12
 # Products in float32 are off by about 1e-7 of an image's mean squared length. An eigenvalue of at
 # least this share of that length keeps five digits.
 _RESOLVED = 1e-2
+# Units in one float32 product. It is fixed, so that the memory budget changes no digit.
+_SINGLE_WIDTH = 4096
 # Squared lengths between which float32 neither overflows nor underflows.
 _SINGLE_RANGE = 1e-20, 1e30
 # The eigensolver's operations run this many times slower than those of a matrix product.
@@ -43,7 +45,7 @@ class Decomposition:
     def add(self, fitted: np.ndarray, others: np.ndarray | None = None) -> None:
         """Take in more units, (image, unit)."""
         count, single = len(fitted) + len(self._cross), self._dtype == np.float32
-        width = min(fitted.shape[1], WIDTH if single else chunk_width(count))
+        width = min(fitted.shape[1], _SINGLE_WIDTH if single else chunk_width(count))
         syrk, gemm = get_blas_funcs(("syrk", "gemm"), dtype=self._dtype)
         buffer = np.empty(count * width, self._dtype)
         product = np.zeros(self._inner.shape if single else 0, self._dtype, order="F")
@@ -115,8 +117,11 @@ def decomposition_seconds(fitted: int, others: int, units: int) -> float:
 
 def _centre(fitted: np.ndarray, others: np.ndarray, own: np.ndarray, rest: np.ndarray) -> None:
     def work(units: slice) -> None:
-        means = unit_means(fitted[:, units], slice(None))
-        np.subtract(fitted[:, units], means, out=own[:, units])
-        np.subtract(others[:, units], means, out=rest[:, units])
+        # Taking away the first image leaves a constant unit exactly zero, and no large offset to round.
+        for values, out in (fitted, own), (others, rest):
+            np.subtract(values[:, units], fitted[0, units], out=out[:, units], dtype=out.dtype)
+        means = own[:, units].mean(0)
+        own[:, units] -= means
+        rest[:, units] -= means
 
     spread(work, own.shape[1], own.itemsize * (len(own) + len(rest)), least=1024)

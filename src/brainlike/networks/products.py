@@ -1,15 +1,16 @@
 """The images' inner products, summed in float64 over blocks of units."""
 
-import time
+import timeit
 from functools import cache
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ..core.memory import budget
 from ..core.threads import spread, thread_count
 
 # Units converted to float64 at once: enough for an efficient product.
-WIDTH = 2048
+_WIDTH = 2048
 # A pattern that keeps less than this share of its squared length once its mean is gone was flat.
 _FLAT = 2.0**-44
 
@@ -36,17 +37,16 @@ def product_seconds(operations: float) -> float:
 
 @cache
 def _operations_per_second() -> float:
-    matrix, times = np.ones((768, 768)), []
-    for _ in range(3):
-        start = time.perf_counter()
-        matrix @ matrix
-        times.append(time.perf_counter() - start)
-    return 2 * len(matrix) ** 3 / min(times)
+    # On one thread, since BLAS's threads make so short a trial erratic on a busy machine.
+    matrix = np.ones((768, 768))
+    with threadpool_limits(1, "blas"):
+        seconds = min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=3))
+    return thread_count() * 2 * len(matrix) ** 3 / seconds
 
 
 def chunk_width(images: int) -> int:
     """How many units are converted and multiplied at once."""
-    return min(WIDTH, max(64, budget() // (128 * images)))
+    return min(_WIDTH, max(64, budget() // (128 * images)))
 
 
 def _lane_bytes(images: int) -> int:

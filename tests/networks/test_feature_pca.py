@@ -1,0 +1,93 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+import xarray as xr
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.decomposition import PCA
+
+import brainlike as bl
+from brainlike.networks.feature_pca import pca_scores
+from brainlike.networks.pca import decomposition_bytes
+
+
+def assert_equals_full_svd(found, features, fitted, tolerance):
+    count = found.shape[1]
+    pca = PCA(count, svd_solver="full").fit(fitted.astype(float))
+    own = pca.transform(fitted.astype(float))
+    expected = pca.transform(features.astype(float)) * np.sign(own[np.abs(own).argmax(0), range(count)])
+    size = np.abs(expected).max(0)
+    assert_allclose(found / size, expected / size, rtol=0, atol=tolerance)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.uint8, bool])
+@pytest.mark.parametrize("on_reference", [False, True])
+def test_scores_equal_a_full_svd(rng, dtype, on_reference):
+    features, reference = (rng.uniform(-200, 200, (count, 5000)).clip(0).astype(dtype) for count in (20, 30))
+    features.flags.writeable = reference.flags.writeable = False
+    found = pca_scores(features, 12, reference=reference if on_reference else None)
+    assert_equals_full_svd(found, features, reference if on_reference else features, 1e-9)
+
+
+@pytest.mark.parametrize(("decay", "scale"), [(0.5, 1), (4, 1), (0.5, 1e25), (0.5, 1e-25)])
+def test_many_float32_images_keep_their_precision(rng, decay, scale):
+    causes = rng.standard_normal((1024, 40)) * np.arange(1, 41) ** -float(decay)
+    features = (scale * (causes @ rng.standard_normal((40, 60)) + 3)).astype(np.float32)
+    features[-1] = features[2]
+    found = pca_scores(features, 10)
+    assert_equals_full_svd(found, features, features, 1e-5)
+    assert_array_equal(found[-1], found[2])
+
+
+def test_constant_features_and_components_beyond_the_rank_are_zero(rng):
+    assert not pca_scores(np.tile(rng.random(50), (7, 1)), 3).any()
+    scores = pca_scores(np.tile(rng.random((1024, 2), np.float32), 20), 4)
+    assert scores[:, :2].all()
+    assert not scores[:, 2:].any()
+
+
+def test_the_gram_matrix_is_held_once_even_by_the_eigensolver(rng):
+    features, reference = rng.random((5, 200)), rng.random((600, 200))
+    pca_scores(features, 2)  # Imports are not counted.
+    with bl.memory_budget("4MB"):
+        tracemalloc.start()
+        try:
+            pca_scores(features, 20, reference=reference)
+            peak = tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+        assert 8 * 600**2 < peak < decomposition_bytes(600, 5, 20) < 1.5 * 8 * 600**2
+
+
+def test_fewer_units_than_components_are_kept_whole(rng):
+    features = rng.random((9, 3))
+    assert_allclose(pca_scores(features, 4), features - features.mean(0))
+
+
+def test_labels_are_kept_and_units_matched(rng):
+    units = {"y": [0, 1], "channel": list("abc")}
+    features = xr.DataArray(rng.random((4, 2, 3)), {"image": list("wxyz"), **units})
+    reference = xr.DataArray(rng.random((9, 2, 3)), {"other": range(9), **units})
+    found = pca_scores(features, 3, reference=reference.sel(channel=list("cab")).T)
+    assert found.dims == ("image", "component")
+    assert found["image"].values.tolist() == list("wxyz")
+    assert_allclose(found, pca_scores(features.values, 3, reference=reference.values))
+    with pytest.raises(bl.InputError, match="different labels along 'channel'"):
+        pca_scores(features, 3, reference=reference.assign_coords(channel=list("abd")))
+
+
+@pytest.mark.parametrize(
+    ("features", "reference", "cause"),
+    [
+        (np.ones(9), None, "shape"),
+        ([["a", "b"]] * 5, None, "real numbers"),
+        (np.eye(2), None, "at most 1 components"),
+        (np.eye(5), np.eye(6), "same units"),
+        (np.where(np.eye(5), np.nan, 1), None, "NaN"),
+        (np.where(np.eye(5), np.inf, 1), np.ones((4, 5)), "infinity"),
+        (np.ma.masked_equal(np.eye(5), 1), None, "masked"),
+    ],
+)
+def test_bad_features_name_their_cause(features, reference, cause):
+    with pytest.raises(bl.InputError, match=cause):
+        pca_scores(features, 2, reference=reference)
