@@ -64,7 +64,8 @@ def test_the_command_trains_every_depth_and_seed_once(pictures, tiny, tmp_path, 
     )
     assert same_weights(alone, paths[3])
 
-    flags = "--depths 4 --seeds 0-2 --width 4 --size 16 --epochs 1 --batch-size 8 --device cpu --precision float32"
+    flags = "--depths 4 --seeds 0-2 --width 4 --size 16 --epochs 1 --batch-size 8"
+    flags += " --device cpu --precision float32"
     with pytest.raises(SystemExit, match="0"):
         main(["train", "classify", "--data", str(pictures), "--out", str(out), *flags.split()])
     assert capsys.readouterr().out.count("already trained") == 2
@@ -207,5 +208,5 @@ def test_mixed_precision_follows_float32(precision, pictures, tiny, tmp_path):
     losses = []
     for kind in ("float32", precision):
         [path] = train("classify", pictures, tmp_path / kind, **tiny["classify"] | {"precision": kind})
-        losses.append(read_checkpoint(path).record["curves"][0]["training_loss"])
+        losses.append([row["training_loss"] for row in read_checkpoint(path).record["curves"]])
     assert losses[0] != losses[1] and losses[0] == pytest.approx(losses[1], rel=0.1)

@@ -18,7 +18,7 @@ def plot_curves(
             panel.plot(range(1, len(values) + 1), values, ".-", color=colour, markersize=4)[0]
             for colour, values in zip(colours(len(lines), ordered=False), lines.values(), strict=True)
         ]
-        panel.set(xlabel="Epoch", ylabel=plain(quantity))
+        panel.set(xlabel="Epoch", ylabel=plain(quantity, 20))
         panel.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
         panel.spines[["top", "right"]].set_visible(False)
         panel.legend(drawn, [plain(label) for label in lines], fontsize=SMALL, frameon=False)

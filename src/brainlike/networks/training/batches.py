@@ -135,7 +135,8 @@ class _Reader(Dataset[Batch]):
                             break
                         example = random.choice(self.examples)
                     else:
-                        pixels[row], labels[row] = self.view(image, random), self.positions[example.label]
+                        pixels[row] = np.asarray(self.view(image, random))
+                        labels[row] = self.positions[example.label]
                         break
 
         if get_worker_info() is None:

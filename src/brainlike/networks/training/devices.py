@@ -44,7 +44,7 @@ class Devices:
         self.workers = workers
 
     def place(self, module: nn.Module) -> nn.Module:
-        """Move it to the device. Returns what to call in training, which averages gradients over processes."""
+        """Move it to the device. Returns what to call in training, which pools the gradients."""
         module.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         return self._accelerator.prepare_model(module)
 

@@ -31,6 +31,8 @@ class Example(NamedTuple):
 
 @dataclass
 class Examples:
+    sources: list[Path]
+    """The folder or file of the training images, and then that of the validation images if there is one."""
     training: list[Example] = field(default_factory=list)
     validation: list[Example] = field(default_factory=list)
     classes: tuple[str, ...] = ()
@@ -52,7 +54,8 @@ def labelled_examples(
     data: PathLike, validation: PathLike | None, images: PathLike | None, classes: Sequence[str] | None
 ) -> Examples:
     """From class folders or COCO JSON files."""
-    sources, found = _sources(data, validation), Examples()
+    sources = _sources(data, validation)
+    found = Examples(sources)
     if images is not None and not any(map(_is_coco, sources)):
         raise InputError("images names the photographs of a COCO JSON file, but no such file was given.")
     wanted = None if classes is None else list(dict.fromkeys(map(as_label, classes)))
@@ -68,13 +71,13 @@ def labelled_examples(
     if unknown := natural_sorted({example.label for example in parts[-1]} - present):
         raise InputError(f"{sources[-1]}: has classes with no training image: {listing(unknown)}.")
     found.classes = tuple(wanted or natural_sorted(present))
-    return _split(found, parts, sources)
+    return _split(found, parts)
 
 
 def unlabelled_examples(data: PathLike, validation: PathLike | None, min_size: int) -> Examples:
     """From any folder of images, less those with a side under `min_size` pixels."""
-    sources, found, parts = _sources(data, validation), Examples(), []
-    for source in sources:
+    found, parts = Examples(_sources(data, validation)), []
+    for source in found.sources:
         paths = image_paths(source)
         small = _too_small(paths, min_size)
         if len(small) == len(paths):
@@ -82,7 +85,7 @@ def unlabelled_examples(data: PathLike, validation: PathLike | None, min_size: i
         if small:
             found.notes.append(f"{source}: left out {len(small)} images with a side under {min_size} pixels.")
         parts.append([Example(_name(path, source), path, "") for path in paths if path not in small])
-    return _split(found, parts, sources)
+    return _split(found, parts)
 
 
 def _is_coco(source: Path) -> bool:
@@ -94,7 +97,6 @@ def _name(path: Path, folder: Path) -> str:
 
 
 def _sources(data: PathLike, validation: PathLike | None) -> list[Path]:
-    """Where the training images are, and then the validation images if they are set apart."""
     root = Path(data).expanduser()
     given = [] if validation is None else [Path(validation).expanduser()]
     if not (root / "train").is_dir():
@@ -161,7 +163,7 @@ def _too_small(paths: list[Path], min_size: int) -> set[Path]:
     return small
 
 
-def _split(found: Examples, parts: list[list[Example]], sources: list[Path]) -> Examples:
+def _split(found: Examples, parts: list[list[Example]]) -> Examples:
     if len(parts) == 2:
         found.training, found.validation = map(sorted, parts)
         if shared := _files(found.training) & _files(found.validation):
@@ -176,10 +178,10 @@ def _split(found: Examples, parts: list[list[Example]], sources: list[Path]) -> 
         found.validation += members[:count]
         found.training += members[count:]
     if not found.validation:
-        raise InputError(f"{sources[0]}: has too few images to hold any out for validation.")
+        raise InputError(f"{found.sources[0]}: has too few images to hold any out for validation.")
     found.training.sort()
     found.validation.sort()
-    found.notes.append(f"{sources[0]}: held out {len(found.validation)} images for validation.")
+    found.notes.append(f"{found.sources[0]}: held out {len(found.validation)} images for validation.")
     return found
 
 

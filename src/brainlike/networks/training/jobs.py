@@ -114,7 +114,10 @@ class Inpainting(Job):
     CURVES: ClassVar = {
         "Loss": {"discriminator": "discriminator_loss", "generator, adversarial": "adversarial_loss"},
         "Error, whole image (grey levels)": {"training": "training_error", "validation": "validation_error"},
-        "Validation error, hidden part": {"inpainter": "hidden_error", "visible mean": "mean_fill_error"},
+        "Validation error, hidden part (grey levels)": {
+            "inpainter": "hidden_error",
+            "visible mean": "mean_fill_error",
+        },
     }
 
     def __init__(self, network: Checkpoint, critic: nn.Module, recipe: Recipe, devices: Devices) -> None:

@@ -161,7 +161,7 @@ class Run:
             return
         self.files.write_logs(position.curves, position.unreadable)
         replace(job.network, record=record).save(self.files.result)
-        self.files.state.unlink()
+        self.files.tidy()
         if self.recipe.keep == "best":
             self._say(
                 f"kept epoch {kept['epoch']}: {job.summary(kept)}. It was chosen on the validation images, "

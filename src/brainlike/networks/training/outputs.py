@@ -1,6 +1,7 @@
 """The files of one run."""
 
 import csv
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -52,6 +53,12 @@ class RunFiles:
             )
             raise InputError(f"{path}: was trained with {cause}; give another output folder, or delete it.")
 
+    def tidy(self) -> None:
+        """Remove what only served to resume, and drafts that a kill cut short."""
+        self.state.unlink()
+        for draft in self.folder.glob(".brainlike-*"):
+            shutil.rmtree(draft)
+
     def write_logs(self, curves: list[dict[str, float]], unreadable: dict[str, str]) -> None:
         if curves:
             with replacing_file(self.folder / "curves.csv") as draft, draft.open("w", newline="") as file:
@@ -85,5 +92,7 @@ class RunFiles:
 
                 job.network.module.eval()
                 outputs = job.painted(targets.to(job.devices.device)).round().byte().cpu()
-                pictures = (part.numpy() for part in (job.occluded(targets), outputs, targets))
-                export(plot_inpainting(*pictures, figure=Figure()), folder, "pictures")
+                figure = plot_inpainting(
+                    job.occluded(targets).numpy(), outputs.numpy(), targets.numpy(), figure=Figure()
+                )
+                export(figure, folder, "pictures")

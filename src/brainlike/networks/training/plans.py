@@ -48,7 +48,9 @@ def classifier_plans(
         module = build(classes=len(classes), width=width)
         return Classification(Checkpoint(module, imagenet_preprocessing(int(size)), classes), *rest)
 
-    builders = {f"resnet{depth}": partial(resnet, int(depth)) for depth in depths}
+    builders: dict[str, Callable[..., Classifier]] = {
+        f"resnet{depth}": partial(resnet, int(depth)) for depth in depths
+    }
     builders |= {f"tied{steps}": partial(tied_resnet, steps) for steps in tied_steps}
     settings = {"width": int(width), "size": int(size)}
     return [Plan(name, settings, partial(begin, build)) for name, build in builders.items()]

@@ -106,10 +106,10 @@ def train(
             f"{recipe.batch_size} and there are {len(examples.training)} training images."
         )
     folder = Path(out).expanduser()
-    _check_apart(folder, [data] if validation is None else [data, validation])
+    _check_apart(folder, examples.sources)
 
-    shared = {"job": job, "images": examples.digest(), "classes": list(examples.classes)}
-    shared |= {"training_images": len(examples.training), **asdict(recipe)}  # type: ignore[dict-item]
+    shared: dict[str, Any] = {"job": job, "images": examples.digest(), "classes": list(examples.classes)}
+    shared |= {"training_images": len(examples.training), **asdict(recipe)}
     runs = [
         (
             plan,
@@ -154,9 +154,9 @@ def _several(values: Any) -> list[Any]:
     return list(dict.fromkeys(values))
 
 
-def _check_apart(out: Path, sources: list[PathLike]) -> None:
+def _check_apart(out: Path, sources: list[Path]) -> None:
     for source in sources:
-        if out.resolve().is_relative_to(Path(source).expanduser().resolve()):
+        if out.resolve().is_relative_to(source.resolve()):
             raise InputError(
                 f"{out}: lies among the images of {source}, where its figures would be trained on."
             )
