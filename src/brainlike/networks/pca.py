@@ -16,7 +16,7 @@ _NULL = 1e-12
 # least this share of that length keeps five digits.
 _RESOLVED = 1e-2
 # Units in one float32 product. It is fixed, so that the memory budget changes no digit.
-_SINGLE_WIDTH = 4096
+_SINGLE_WIDTH = 8192
 # Squared lengths between which float32 neither overflows nor underflows.
 _SINGLE_RANGE = 1e-20, 1e30
 # The eigensolver's operations run this many times slower than those of a matrix product.
@@ -52,6 +52,7 @@ class Decomposition:
         for start in range(0, fitted.shape[1], width):
             units = slice(start, start + width)
             scored = (fitted if others is None else others)[:, units]
+            self._part_twins(scored[:, ::61])  # A few units part most images, at little cost.
             self._part_twins(scored)
             chunk = buffer[: count * scored.shape[1]].reshape(count, -1)
             own, rest = chunk[: len(fitted)], chunk[len(fitted) :]
@@ -59,7 +60,7 @@ class Decomposition:
             if not (own[0].any() or own.any()):  # Blind units add nothing.
                 continue
             if single:
-                self._inner += syrk(1, own.T, c=product, trans=1, lower=1, overwrite_c=1)
+                _add_lower(syrk(1, own.T, c=product, trans=1, lower=1, overwrite_c=1), self._inner)
             else:
                 syrk(1, own.T, beta=1, c=self._inner, trans=1, lower=1, overwrite_c=1)
             if len(rest):
@@ -113,6 +114,13 @@ def decomposition_seconds(fitted: int, others: int, units: int) -> float:
     """Roughly how long a float64 `Decomposition` takes on this machine."""
     operations = fitted * (fitted + 2 * others) * units + _EIGEN_SLOWNESS * 4 / 3 * fitted**3
     return product_seconds(operations)
+
+
+def _add_lower(product: np.ndarray, total: np.ndarray) -> None:
+    def work(columns: slice) -> None:
+        total[columns.start :, columns] += product[columns.start :, columns]
+
+    spread(work, len(total), 12 * len(total))
 
 
 def _centre(fitted: np.ndarray, others: np.ndarray, own: np.ndarray, rest: np.ndarray) -> None:
