@@ -21,3 +21,11 @@ def data():
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _cache_outside_the_users(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        folder = tmp_path_factory.mktemp("steps")
+        patch.setattr("brainlike.studies.engine.store.default_folder", lambda: folder)
+        yield

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 import brainlike
-from brainlike.cli import main, split_key
+from brainlike.cli import main
+from brainlike.cli.compare import split_key
 
 HEAVY = {"numpy", "torch", "numba", "matplotlib", "pandas", "xarray", "scipy", "mne"}
 

@@ -9,6 +9,10 @@ from .rdm.comparison import compare as compare
 from .rdm.compute import compute_rdms as compute_rdms
 from .rdm.files.read import read_rdms as read_rdms
 from .rdm.rdms import RDMs as RDMs
+from .stats.contrasts import contrast as contrast
+from .studies.runner import run as run
+from .networks.feature_files import feature_rdms as feature_rdms
+from .networks.feature_files import read_features as read_features
 from .stats.evaluation import evaluate as evaluate
 
 __version__: str
@@ -30,3 +34,8 @@ from .stats.clusters import cluster_test as cluster_test
 from .stats.latency import latencies as latencies
 from .stats.permutation import permutation_test as permutation_test
 from .stats.reweighted import Reweighted as Reweighted
+from .core.tables import read_table as read_table
+from .networks.behaviour import classify as classify
+from .networks.completions import inpaint as inpaint
+from .networks.patches import top_patches as top_patches
+from .networks.receptive_fields import receptive_fields as receptive_fields

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from studies.experiment import Experiment
 
 from brainlike.cli import main
 from brainlike.networks import extract, loading
@@ -46,6 +47,18 @@ def lab(tmp_path, monkeypatch, capsys):
         return run(*arguments, **options)
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(loading, "load_network", lambda name: lab.network if name == "tiny" else load(name))
+    monkeypatch.setattr("brainlike.studies.engine.store.default_folder", lambda: tmp_path / "cache")
+    monkeypatch.setattr(loading, "load_network", lambda name, *more: lab.network if name == "tiny" else load(name, *more))
     monkeypatch.setattr(extract, "network_rdms", counted)
     return lab
+
+
+@pytest.fixture
+def experiment(tmp_path):
+    return Experiment(tmp_path)
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """For tests about numbers: drawing would take most of their time."""
+    monkeypatch.setattr("brainlike.studies.rendering.write_page", lambda page, path, _: path.write_text(repr(page)))

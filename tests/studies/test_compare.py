@@ -11,20 +11,24 @@ from scipy.stats import spearmanr
 
 import brainlike as bl
 from brainlike.cli import main
-from brainlike.studies.demo import PLANTED, run_demo
-from brainlike.studies.regions import read_regions
-from brainlike.studies.settings import BrainFile, CompareStudy
+from brainlike.simulate.untrained import untrained_network
+from brainlike.studies.compare import regions
+from brainlike.studies.demo import NETWORKS, PLANTED, run_demo
+from brainlike.studies.runner import dry_run, settings_from
 
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     out = tmp_path_factory.mktemp("demo")
-    return out, run_demo(out)
+    run_demo(out)
+    networks = {name: untrained_network(**arguments) for name, arguments in NETWORKS.items()}
+    images = out / "inputs" / "images"
+    return out, {name: bl.network_rdms(one, images, layers=["stage*", "pool"]) for name, one in networks.items()}
 
 
-def regions_of(*paths):
-    study = CompareStudy(Path("images"), [BrainFile(Path(path)) for path in paths], [])
-    return {region.name: region for region in read_regions(study)}
+def regions_of(path):
+    sets = regions.read_sets(Path(path), None, None, None, Path("images"))
+    return {title: levels[""] for name in sets for title, levels in regions.regions_of(name, sets[name], None, [])}
 
 
 def test_the_demo_recovers_its_planted_layers_and_says_it_is_simulated(demo):
@@ -40,7 +44,7 @@ def test_the_demo_recovers_its_planted_layers_and_says_it_is_simulated(demo):
 
 
 def test_scores_csv_equals_scipy(demo):
-    out, comparison = demo
+    out, networks = demo
     scores = pd.read_csv(out / "scores.csv")
     assert list(scores) == ["network", "layer", "region", "subject", "time", "score"]
     assert not scores.duplicated(list(scores)[:-1]).any()
@@ -49,14 +53,14 @@ def test_scores_csv_equals_scipy(demo):
     for row in scores.groupby(["network", "layer", "region"]).sample(6, random_state=0).itertuples():
         brain = brains[row.region].sel(subject=row.subject)
         brain = brain if np.isnan(row.time) else brain.sel(time=round(row.time, 9))
-        layer = comparison.networks[row.network].rdms.sel(layer=row.layer)
+        layer = networks[row.network].sel(layer=row.layer)
         assert row.score == pytest.approx(spearmanr(layer.values, brain.values).statistic, abs=1e-9)
 
 
 def test_reweighted_scores_and_tests_over_time_are_those_of_the_public_functions(demo):
-    out, comparison = demo
+    out, networks = demo
     network, layer = PLANTED["sensors"]
-    layers, brain = comparison.networks[network].rdms, bl.read_rdms(out / "inputs" / "sensors.nc")
+    layers, brain = networks[network], bl.read_rdms(out / "inputs" / "sensors.nc")
     summary = pd.read_csv(out / "summary.csv").set_index(["region", "network"]).loc["sensors", network]
     averaged = brain.sel(time=slice(-1e-9, None)).mean("time")
     assert summary["reweighted_score"] == pytest.approx(
@@ -76,7 +80,7 @@ def test_reweighted_scores_and_tests_over_time_are_those_of_the_public_functions
 
 
 def test_results_open_in_plain_xarray(demo):
-    out, comparison = demo
+    out, networks = demo
     root = xr.load_dataset(out / "results.nc")
     np.testing.assert_allclose(root["score"], pd.read_csv(out / "scores.csv")["score"], atol=1e-12)
     assert root.attrs["format_version"] == 1
@@ -85,7 +89,8 @@ def test_results_open_in_plain_xarray(demo):
     with xr.open_datatree(out / "results.nc") as tree:
         assert tree["region_2_over_time"].attrs["region"] == "sensors"
         assert tree["region_2_over_time/layers_0"]["scores"].dims == ("layer", "subject", "time")
-        np.testing.assert_array_equal(tree["region_1"]["sem"], comparison.regions[1].headline.sem)
+        late = bl.evaluate(networks, bl.read_rdms(out / "inputs" / "late.nc"))
+        np.testing.assert_allclose(tree["region_1"]["sem"], late.sem, atol=1e-12)
 
 
 def test_a_rerun_is_identical_and_removes_only_its_own_stale_figures(lab):
@@ -98,7 +103,7 @@ def test_a_rerun_is_identical_and_removes_only_its_own_stale_figures(lab):
     assert lab.compare()[0] == 0
     kept.unlink()
     assert lab.written() == first
-    assert lab.passes == 3
+    assert lab.passes == 1
     assert list(pd.read_csv(lab.out / "scores.csv")) == ["network", "layer", "region", "subject", "score"]
 
 
@@ -139,9 +144,10 @@ def test_conditions_state_the_order_of_rows(lab):
     order = lab.rng.permutation(12)
     np.save("shuffled.npy", np.load("brain.npy")[:, order][:, :, order])
     Path("order.txt").write_text("".join(f"{lab.conditions[i]}\r\n" for i in order), encoding="utf-8-sig")
-    study = CompareStudy(Path("images"), [BrainFile(Path("shuffled.npy"))], [], Path("order.txt"))
-    stated = read_regions(study)[0].rdms.sel(condition=lab.conditions)
-    np.testing.assert_array_equal(stated.square(), np.load("brain.npy"))
+    assert lab.compare("--conditions", "order.txt", brain=["shuffled.npy"])[0] == 0
+    brain = bl.RDMs(np.load("brain.npy"), lab.conditions, ("subject",))
+    expected = bl.compare(bl.network_rdms(lab.network, "images"), brain)
+    np.testing.assert_allclose(pd.read_csv(lab.out / "scores.csv")["score"], expected.values.ravel())
 
 
 def test_sessions_and_times_from_zero_are_averaged(lab):
@@ -165,8 +171,10 @@ def test_clashing_names_gain_their_file(lab):
     for folder in "xy":
         Path(folder).mkdir()
         shutil.copy("brain.npy", folder)
-    regions = regions_of("a.npz", "b.npz", "x/brain.npy", "y/brain.npy")
-    assert set(regions) == {"a:IT", "V1", "b:IT", "x/brain.npy", "y/brain.npy"}
+    files = ["a.npz", "b.npz", "x/brain.npy", "y/brain.npy"]
+    study = settings_from({"study": "compare", "images": "images", "brain": files, "networks": "tiny"}, Path())
+    titles = [title.removeprefix("Scores and tests in ") for _, title in dry_run(study) if "Scores" in title]
+    assert titles == ["a:IT", "V1", "b:IT", "x/brain.npy", "y/brain.npy"]
 
 
 def test_resnet18_on_algonauts92_gives_the_values_that_others_get(data, tmp_path, capsys):

@@ -9,12 +9,13 @@ from pathlib import Path
 from .errors import InputError
 
 PathLike = str | os.PathLike[str]
+SCRATCH_PREFIX = ".brainlike-"
 
 
 def _scratch(folder: Path, target: Path) -> tempfile.TemporaryDirectory[str]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        return tempfile.TemporaryDirectory(prefix=".brainlike-", dir=folder)
+        return tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=folder)
     except OSError as error:
         raise InputError(f"{target}: cannot write there ({error.strerror}).") from error
 

@@ -9,6 +9,17 @@ class InputError(ValueError):
     """The input cannot be analysed. The message is one line that names the cause."""
 
 
+class StudyError(InputError):
+    """Everything that is wrong with a study, one problem to a line."""
+
+    def __init__(self, problems: Iterable[str]) -> None:
+        self.problems = list(dict.fromkeys(" ".join(problem.splitlines()) for problem in problems))
+        super().__init__(self.problems)
+
+    def __str__(self) -> str:
+        return "\n".join(self.problems)
+
+
 class BrainlikeWarning(UserWarning):
     """The result is right, but rests on something the user should know."""
 
@@ -30,6 +41,13 @@ def suggestion(name: str, known: Collection[str]) -> str:
     """A sentence with the near matches of a name, or else what there is to choose from."""
     near = get_close_matches(name, list(known), n=5)
     return f"Did you mean {listing(near)}?" if near else f"Choose from {listing(known, 12)}."
+
+
+def cause(error: BaseException) -> str:
+    """An error as a user should read it."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return str(error)
 
 
 def check_choice(parameter: str, value: object, allowed: Collection[str]) -> None:

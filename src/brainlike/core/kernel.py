@@ -5,7 +5,6 @@ parallel back ends abort in forked children or under other thread pools.
 """
 
 import hashlib
-import os
 import sys
 import tempfile
 from collections.abc import Callable
@@ -14,7 +13,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from platformdirs import user_cache_path
+
+from .folders import cache_root
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,8 +30,7 @@ def _cache_folder(package: str) -> str | None:
         source = path.read_bytes()
         if b"@kernel" in source or b"intrinsic" in source:
             digest.update(source)
-    root = Path(os.environ.get("BRAINLIKE_CACHE") or user_cache_path("brainlike"))
-    folder = root / "kernels" / digest.hexdigest()[:16]
+    folder = cache_root() / "kernels" / digest.hexdigest()[:16]
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()

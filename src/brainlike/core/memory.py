@@ -14,7 +14,7 @@ _overrides: list[int] = []
 
 
 @cache
-def _parse(size: int | float | str) -> int:
+def parse_size(size: int | float | str) -> int:
     match = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([kmgt]?)b?\s*", str(size).lower())
     if not match or float(match[1]) == 0:
         raise InputError(f"A memory budget is a size such as '8GB' or '500MB'; got {size!r}.")
@@ -23,13 +23,13 @@ def _parse(size: int | float | str) -> int:
 
 def budget() -> int:
     """Bytes that working arrays may take, beside the inputs, the results and the libraries."""
-    return _overrides[-1] if _overrides else _parse(os.environ.get("BRAINLIKE_MEMORY", _DEFAULT))
+    return _overrides[-1] if _overrides else parse_size(os.environ.get("BRAINLIKE_MEMORY", _DEFAULT))
 
 
 @contextmanager
 def memory_budget(size: int | str) -> Iterator[None]:
     """Set the budget inside a `with` block, in bytes or as text such as '8GB'."""
-    _overrides.append(_parse(size))
+    _overrides.append(parse_size(size))
     try:
         yield
     finally:

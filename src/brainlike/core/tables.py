@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
 from operator import eq
@@ -87,6 +87,12 @@ class Table:
             if not np.isfinite(distinct[cell]) and not (optional and stands_for_no_number(cell)):
                 raise InputError(f"{self.where(cells.index(cell), column)}: {fault}.")
         return np.array([distinct[cell] for cell in cells], dtype=np.float64)
+
+    def rows(self, kept: Iterable[int]) -> "Table":
+        """The table with these rows only, counted from 0."""
+        kept = list(kept)
+        cells = [[column[row] for row in kept] for column in self._cells]
+        return replace(self, _cells=cells, _row_names=[self._row_names[row] for row in kept])
 
     @property
     def frame(self) -> pd.DataFrame:

@@ -34,6 +34,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: _State.__init__(_state))
 
 _cores = cache(cpu_count)
+_limits: list[int] = []
 
 
 @cache
@@ -44,11 +45,24 @@ def _controller() -> ThreadpoolController:
 
 def thread_count() -> int:
     """All the cores that this process may use, unless BRAINLIKE_THREADS says otherwise."""
+    if _limits:
+        return _limits[-1]
     setting = os.environ.get("BRAINLIKE_THREADS")
     if setting is None:
         return _cores()
     check_count("BRAINLIKE_THREADS", int(setting) if setting.isdigit() else setting, 1)
     return int(setting)
+
+
+@contextmanager
+def thread_limit(count: int) -> Iterator[None]:
+    """Hold kernels, networks and BLAS to `count` threads inside a `with` block."""
+    _limits.append(count)
+    try:
+        with _controller().limit(limits=count, user_api="blas"):
+            yield
+    finally:
+        _limits.pop()
 
 
 @contextmanager

@@ -7,3 +7,6 @@ from .loading import load_network as load_network
 from .resnets import resnet as resnet
 from .resnets import tied_resnet as tied_resnet
 from .taps import check_layers as check_layers
+from .feature_pca import pca_scores as pca_scores
+from .regions import region_units as region_units
+from .training.runs import train as train

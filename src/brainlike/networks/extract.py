@@ -11,21 +11,20 @@ import xarray as xr
 from ..core.atomic import PathLike
 from ..core.errors import InputError, check_choice, check_count, listing, warn
 from ..core.image_files import Images
-from ..rdm.distances import gram_distances
 from ..rdm.pairs import pair_count
 from ..rdm.rdms import RDMs
 from .batch_statistics import batch_note
+from .gram_rdms import METRICS, block_distances
+from .grouping import Grouping
 from .image_rows import ImageRows, image_rows
 from .loading import NetworkLike, load_network
 from .passes import unit_blocks
 from .pca import Decomposition, decomposition_bytes, decomposition_seconds
 from .preprocessing import Preprocess
-from .products import Products, product_seconds, unit_means, working_bytes
+from .products import product_seconds, unit_means, working_bytes
 from .reader import Reader
 from .regions import Part, Regions, check_regions, split_taps
 from .taps import Layers
-
-METRICS = ("correlation", "cosine", "sqeuclidean")
 
 Components = int | Iterable[int] | None
 
@@ -44,11 +43,12 @@ def network_rdms(
     regions: Regions = None,
     batch_statistics: int | None = None,
     scratch: PathLike | None = None,
+    conditions: Mapping[Any, Any] | None = None,
 ) -> RDMs:
     """One RDM per layer, over the images' file stems in natural order.
 
-    `network` is a timm name or a `torch.nn.Module`, which is left as it was. `images` and `reference`
-    are folders or lists of paths. `layers` are names or glob patterns; by default, the blocks.
+    `network` is a timm name, a checkpoint or a `torch.nn.Module`, which is left as it was. `images` and
+    `reference` are folders or lists of paths. `layers` are names or glob patterns; by default, the blocks.
     `metric` is `correlation`, `cosine` or `sqeuclidean` (per unit).
 
     Each unit is centred on the reference images' mean if there are any, else on the stimuli's.
@@ -59,20 +59,22 @@ def network_rdms(
     `regions` maps names to boxes, and adds a `region` axis; a list of `components` adds a `components`
     axis. With `batch_statistics`, batch normalisation uses batches of that size instead of its stored
     statistics. A `scratch` folder holds the activations that would otherwise need further passes.
+    `conditions` gives each image's condition, within which the patterns are averaged.
     """
     check_choice("metric", metric, METRICS)
     check_regions(regions, tokens)
     counts = _counts(components)
     rows = image_rows(images, reference, center, counts, batch_statistics)
-    count = len(rows.labels)
-    if count < 2:
+    if len(rows.labels) < 2:
         raise InputError(f"An RDM needs at least 2 images; got only {rows.paths[0]}.")
+    grouping = None if conditions is None else Grouping.of(rows.labels, conditions)
+    labels = grouping.conditions if grouping else rows.labels
     if metric == "sqeuclidean" and not center:  # The same distances, with less cancellation.
         rows = replace(rows, origin=rows.stimuli)
     reader = Reader(load_network(network, preprocess), layers, tokens, rows.paths[0], any_order=True)
-    distances = np.zeros((len(reader.taps), len(regions or [None]), len(counts) or 1, pair_count(count)))
+    distances = np.zeros((len(reader.taps), len(regions or [None]), len(counts) or 1, pair_count(len(labels))))
     for part, blocks in _parts(reader, rows, regions, counts, batch_statistics, scratch):
-        for index, rdm in enumerate(_part_rdms(part, blocks, rows, counts, metric)):
+        for index, rdm in enumerate(_part_rdms(part, blocks, rows, counts, metric, grouping)):
             distances[reader.taps.index(part.tap), part.regions, index] = rdm
     coords = {"layer": np.array([tap.label for tap in reader.taps])}
     places = [[f"{layer} ({name})" for name in regions] if regions else [layer] for layer in coords["layer"]]
@@ -91,7 +93,7 @@ def network_rdms(
     if _is_list(components):
         coords["components"] = np.array(counts)
     values = distances.reshape(*map(len, coords.values()), -1)
-    return RDMs.trusted(values, rows.labels, coords, metric, notes)
+    return RDMs.trusted(values, labels, coords, metric, notes)
 
 
 def network_features(
@@ -207,28 +209,18 @@ def _scores(part: Part, blocks: Iterable[np.ndarray], rows: ImageRows, component
 
 
 def _part_rdms(
-    part: Part, blocks: Iterable[np.ndarray], rows: ImageRows, counts: Sequence[int], metric: str
+    part: Part, blocks: Iterable[np.ndarray], rows: ImageRows, counts: Sequence[int], metric: str, grouping: Grouping | None
 ) -> Iterator[np.ndarray]:
     """The RDM for each count of components, from one fit; with none, that of the units."""
     count, most = len(rows.labels), _most_components(part, counts)
     if not counts:
-        yield _distances(blocks, count, rows.origin, metric)
+        yield block_distances(blocks, count, rows.origin, metric, grouping)
         return
     if part.units < max(counts):  # Needed twice, and narrower than the images are many.
         blocks = [block.copy() for block in blocks]
     scores = _scores(part, blocks, rows, most) if most else np.empty((count, 0))
     for kept in counts:
         if kept <= most:
-            yield _distances([scores[:, :kept]], count, None, metric)
+            yield block_distances([scores[:, :kept]], count, None, metric, grouping)
         else:
-            yield _distances(blocks, count, rows.origin, metric)
-
-
-def _distances(blocks: Iterable[np.ndarray], count: int, origin: slice | None, metric: str) -> np.ndarray:
-    products = Products(count, origin)
-    for block in blocks:
-        products.add(block)
-    if not products.varies:
-        return np.zeros(pair_count(count))
-    gram = products.covariances() if metric == "correlation" else products.gram
-    return gram_distances(gram[None], angular=metric != "sqeuclidean", scale=1 / products.units)[0]
+            yield block_distances(blocks, count, rows.origin, metric, grouping)

@@ -1,4 +1,4 @@
-"""Telling a file of weights from a timm name, without importing torch."""
+"""Telling files of weights or features from a timm name, without importing torch."""
 
 import os
 from pathlib import Path
@@ -6,9 +6,14 @@ from pathlib import Path
 from ..core.atomic import PathLike
 
 _SUFFIXES = (".safetensors", ".pt", ".pth", ".tar", ".bin", ".ckpt")
+FEATURE_SUFFIXES = (".npy", ".npz", ".mat", ".csv", ".tsv", ".xlsx")
 
 
 def is_checkpoint(network: PathLike) -> bool:
     """By its form alone, so that a stray file named `resnet18` cannot stand in for timm's weights."""
     path = Path(network)
     return path.suffix.lower() in _SUFFIXES or path.name != os.fspath(network)
+
+
+def is_features(network: PathLike) -> bool:
+    return Path(network).suffix.lower() in FEATURE_SUFFIXES

@@ -2,7 +2,7 @@
 
 import os
 import pickle
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import torch
@@ -43,10 +43,16 @@ def read_tensors(path: Path, skip: str | None = None) -> tuple[Weights, dict[str
     return {str(name): value for name, value in stored.items()}, {}
 
 
-def without_prefix(weights: Weights) -> Weights:
-    """Drop what wrappers put before every name, such as DataParallel's `module.`."""
-    start = os.path.commonprefix(list(weights)).rfind(".") + 1  # noqa: RUF071 (names, not paths)
+def without_prefix(weights: Weights, wanted: Iterable[str] = ()) -> Weights:
+    """Drop what wrappers put before every name, such as `module.`, but keep what all `wanted` start with."""
+    own, kept = _prefix(weights), _prefix(wanted)
+    start = len(own) - len(kept) if own.endswith(kept) else 0
     return {name[start:]: value for name, value in weights.items()}
+
+
+def _prefix(names: Iterable[str]) -> str:
+    common = os.path.commonprefix(list(names))  # noqa: RUF071 (names, not paths)
+    return common[: common.rfind(".") + 1]
 
 
 def load_weights(module: nn.Module, weights: Weights, source: Path) -> None:

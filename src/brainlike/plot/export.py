@@ -1,9 +1,10 @@
 """Figures as SVG and PNG files that are the same on every run, and that can be told from anyone else's."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from matplotlib import rc_context
-from matplotlib.figure import Figure
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _HEADER_BYTES = 2000
 
@@ -12,8 +13,10 @@ def _mark(path: Path) -> str:
     return f"brainlike figure {path.stem}."
 
 
-def export(figure: Figure, folder: Path, name: str) -> Path:
+def export(figure: "Figure", folder: Path, name: str) -> Path:
     """Write `name.svg`, whose text stays editable, and `name.png`. Returns the first."""
+    from matplotlib import rc_context  # A cached study needs `is_exported` alone.
+
     svg, png = folder / f"{name}.svg", folder / f"{name}.png"
     if engine := figure.get_layout_engine():  # Otherwise each format would lay it out and draw it twice.
         engine.execute(figure)

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..plot.scores import time_unit
 from .comparison import ALPHA, Comparison, RegionResult
+from .factors import contrast_findings
 from .page import Finding
 from .wording import counted, interval, joined, moment, moments, number, p_clause, percent, time_span
 
@@ -12,7 +13,7 @@ _MOST_NAMED = 4
 
 
 def findings(comparison: Comparison) -> list[Finding]:
-    return [_finding(result, comparison) for result in comparison.regions]
+    return [_finding(result, comparison) for result in comparison.regions] + contrast_findings(comparison)
 
 
 def as_text(comparison: Comparison) -> str:
@@ -38,6 +39,8 @@ def scope(comparison: Comparison) -> str:
 def notes(comparison: Comparison) -> list[str]:
     """What to know about the inputs, each said once."""
     lines = list(comparison.notes)
+    if (count := len(comparison.thumbnails)) < comparison.n_images:
+        lines.append(f"The stimuli that tests resample are the {count} conditions, not the images within them.")
     regions: dict[str, list[str]] = {}
     for result in comparison.regions:
         name, headline = result.region.name, result.headline.notes

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,7 +38,9 @@ class Region:
 class NetworkResult:
     rdms: RDMs
     preprocessing: str
-    weights_sha256: str
+    """Empty for ready features."""
+    components: int | None = None
+    has_reference: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,28 @@ class TimeTests:
     settings: Mapping[str, Any]
 
 
+@dataclass(frozen=True)
+class Controls:
+    scores: pd.DataFrame
+    pairs: pd.DataFrame
+    """Each network against each control."""
+    partial: pd.DataFrame
+    method: str
+    """Of the partial scores."""
+    notes: list[str]
+
+
+@dataclass
+class Contrasts:
+    """Between the levels of the factor `by`, in one region."""
+
+    region: str
+    by: str
+    table: pd.DataFrame
+    covers: str
+    clusters: pd.DataFrame | None = None
+
+
 @dataclass
 class RegionResult:
     region: Region
@@ -57,6 +81,7 @@ class RegionResult:
     reweighted: Evaluation | None = None
     over_time: Evaluation | None = None
     time_tests: TimeTests | None = None
+    controls: Controls | None = None
     omissions: list[str] = field(default_factory=list)
     """Why an analysis was not possible."""
 
@@ -96,12 +121,14 @@ class Comparison:
     regions: Sequence[RegionResult]
     thumbnails: Mapping[str, Image.Image]
     """By condition."""
+    n_images: int
     settings: Mapping[str, Any]
     versions: Mapping[str, str]
     hashes: Mapping[str, str]
     """SHA-256, by input."""
     announcements: Sequence[str] = ()
     notes: Sequence[str] = ()
+    contrasts: Sequence[Contrasts] = ()
 
     @property
     def method(self) -> Method:
@@ -110,14 +137,22 @@ class Comparison:
     def summary(self) -> pd.DataFrame:
         return pd.concat([result.summary for result in self.regions], ignore_index=True)
 
-    def time_table(self, kind: Literal["clusters", "latencies"]) -> pd.DataFrame | None:
-        """That of all regions whose time courses were tested, if any were."""
-        tables = {one.region.name: getattr(one.time_tests, kind) for one in self.regions if one.time_tests}
-        return (
-            pd.concat(tables, names=["region"]).reset_index("region").reset_index(drop=True)
-            if tables
-            else None
-        )
+    def tables(self) -> dict[str, pd.DataFrame | None]:
+        """Every table but the scores, over all regions; None where no region has it."""
+        timed = {one.region.name: one.time_tests for one in self.regions if one.time_tests}
+        controlled = {one.region.name: one.controls for one in self.regions if one.controls}
+        by_region: dict[str, dict[str, pd.DataFrame]] = {
+            "clusters": {name: one.clusters for name, one in timed.items()},
+            "latencies": {name: one.latencies for name, one in timed.items()},
+            "controls": {name: one.scores.drop(columns="best") for name, one in controlled.items()},
+            "partial": {name: one.partial for name, one in controlled.items()},
+            "contrasts": {one.region: one.table for one in self.contrasts},
+            "contrast_clusters": {one.region: one.clusters for one in self.contrasts if one.clusters is not None},
+        }
+        return {"summary": self.summary()} | {
+            kind: pd.concat(tables, names=["region"]).reset_index("region").reset_index(drop=True) if tables else None
+            for kind, tables in by_region.items()
+        }
 
     def scores(self) -> pd.DataFrame:
         """One row per network, layer, region and participant, and per time in regions that have it."""

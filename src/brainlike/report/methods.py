@@ -10,6 +10,8 @@ _DISTANCES = {
     "correlation": "correlation distance (1 - Pearson r)",
     "cosine": "cosine distance",
     "sqeuclidean": "squared Euclidean distance per unit",
+    "mahalanobis": "squared Mahalanobis distance",
+    "crossnobis": "crossnobis distance across runs",
 }
 
 
@@ -19,7 +21,7 @@ def methods(comparison: Comparison) -> list[str]:
 
 def _data(comparison: Comparison) -> Iterable[str]:
     yield (
-        f"We compared network and brain responses to {len(comparison.thumbnails)} images by representational "
+        f"We compared network and brain responses to {comparison.n_images} images by representational "
         f"similarity analysis, using brainlike {comparison.versions['brainlike']}."
     )
     alike: dict[str, list[str]] = {}
@@ -27,10 +29,18 @@ def _data(comparison: Comparison) -> Iterable[str]:
         layers = counted(network.rdms.sizes["layer"], "layer")
         alike.setdefault(network.preprocessing, []).append(f"{name} ({layers})")
     for preprocessing, names in alike.items():
-        yield f"For {joined(names)}, images were {preprocessing}."
+        how = f"images were {preprocessing}" if preprocessing else "the features were read from a file"
+        yield f"For {joined(names)}, {how}."
+    for name, network in comparison.networks.items():
+        fitted = "separate reference images" if network.has_reference else "the stimuli"
+        if network.components:
+            yield f"The layers of {name} were reduced to {network.components} principal components of {fitted}."
+    origin = ", or over its reference images" if any(n.has_reference for n in comparison.networks.values()) else ""
+    grouped = (count := len(comparison.thumbnails)) < comparison.n_images
+    patterns = f"the mean patterns of {count} conditions" if grouped else "the images' patterns"
     yield (
-        "Each unit was centred on its mean over the images, and each layer's representational dissimilarity "
-        f"matrix (RDM) held the {_DISTANCES[comparison.settings['metric']]} between the images' patterns."
+        f"Each unit was centred on its mean over the images{origin}, and each layer's representational "
+        f"dissimilarity matrix (RDM) held the {_DISTANCES[comparison.settings['metric']]} between {patterns}."
     )
     yield f"The brain data were {joined(_described(result.region) for result in comparison.regions)}."
     yield (
@@ -41,6 +51,8 @@ def _data(comparison: Comparison) -> Iterable[str]:
 
 def _described(region: Region) -> str:
     parts = [counted(region.n_subjects, "participant")]
+    if region.rdms.metric in _DISTANCES:
+        parts.append(_DISTANCES[region.rdms.metric].replace("per unit", "per channel"))
     if region.averaged:
         parts.append(f"RDMs averaged over {joined(region.averaged)} within participant")
     if region.window is not None:
@@ -95,6 +107,16 @@ def _fits_and_time(comparison: Comparison) -> Iterable[str]:
             "participant's own) over pairs of the other images, and scored on the pairs within the fold. "
             f"Scores and ceilings were averaged over {OBSERVED_REPEATS} such deals, and the fit was repeated "
             "inside every bootstrap draw."
+        )
+    for contrasts in comparison.contrasts[:1]:
+        yield (
+            f"The levels of {contrasts.by} were analysed apart, and each layer's scores were contrasted between "
+            "them in the same bootstrap draws (two-sided, Holm-corrected over layers, networks and pairs)."
+        )
+    if any(result.controls for result in comparison.regions):
+        yield (
+            "Control RDMs were made from the stimulus table and tested beside the networks. Partial "
+            "correlations, with all controls regressed out of both RDMs, were tested across participants."
         )
     flips = {one.time_tests.settings["n_permutations"] for one in comparison.regions if one.time_tests}
     if flips:

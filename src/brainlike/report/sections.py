@@ -14,6 +14,7 @@ from ..plot.scores import MOST_BANDS, score_figure, time_unit
 from ..stats.result import Evaluation
 from .answer import findings, notes, scope
 from .comparison import Comparison, TimeTests
+from .factors import contrast_blocks, control_blocks
 from .methods import methods
 from .page import Block, Bullets, Page, Picture, Section, Table
 from .wording import counted, interval, moment, moments, number, p_value, percent
@@ -26,7 +27,7 @@ _SHOWN = ("low", "high", "p_corrected", "lower", "upper", "share", "p_below_ceil
 def comparison_page(comparison: Comparison) -> Page:
     title = (
         f"{counted(len(comparison.networks), 'network')} against "
-        f"{counted(len(comparison.regions), 'brain region')}, on {len(comparison.thumbnails)} images"
+        f"{counted(len(comparison.regions), 'brain region')}, on {comparison.n_images} images"
     )
     sections = [Section(heading, list(blocks(comparison))) for heading, blocks in _SECTIONS.items()]
     return Page(title, comparison.announcements, sections)
@@ -256,6 +257,8 @@ _SECTIONS: dict[str, Callable[[Comparison], Iterator[Block]]] = {
     "Networks": _networks,
     "Scores by layer": _layers,
     "Reweighted layers": _reweighted,
+    "Control models": control_blocks,
+    "Contrasts": contrast_blocks,
     "Time courses": _time_courses,
     "RDMs": _rdms,
     "MDS": _maps,

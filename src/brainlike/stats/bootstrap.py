@@ -1,5 +1,6 @@
 """The two-factor bootstrap over participants and conditions (Schütt et al. 2023)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,12 @@ def draw_counts(rng: np.random.Generator, n_draws: int, n_items: int, least_dist
     while (short := np.count_nonzero(counts, axis=1) < least_distinct).any():
         counts[short] = rng.multinomial(n_items, np.full(n_items, 1 / n_items), short.sum())
     return counts
+
+
+def condition_counts(rng: np.random.Generator, conditions: Sequence[str], n_draws: int) -> np.ndarray:
+    """Copies (draw, condition), first the data as they are. They belong to labels, not to row order."""
+    drawn = draw_counts(rng, n_draws, len(conditions), least_distinct=3)
+    return np.concatenate([np.ones((1, len(conditions)), np.int32), drawn])[:, np.argsort(np.argsort(conditions))]
 
 
 def covariance(samples: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from ..rdm.comparison import check_comparable, remarks
 from ..rdm.rdms import RDMs, check_rdms
 from ..rdm.scoring import METHODS
 from .arena import Arena, Resampled
-from .bootstrap import LEAST_CONDITIONS, LEAST_DRAWS, Population, draw_counts
+from .bootstrap import LEAST_CONDITIONS, LEAST_DRAWS, Population, condition_counts, draw_counts
 from .candidates import LineUp, Models, check_cells, places
 from .choice import LEAST_FOR_HALVES, chosen_on_halves, halves, p_of_all, p_of_best, variance_of_choosing
 from .folds import LEAST_REFITS, FoldDraws, Inputs
@@ -44,7 +44,7 @@ def evaluate(
     check_choice("method", method, METHODS)
     check_count("n_boot", n_boot, LEAST_DRAWS)
     check_count("seed", seed, 0)
-    population = _population(brain, generalize)
+    population = population_of(brain, generalize)
     line_up = LineUp.of(models, brain)
     n_subjects, n = brain.sizes.get("subject", 1), len(brain.conditions)
     fits = [entry.fit for entry in line_up.candidates if entry.fit]
@@ -58,8 +58,7 @@ def evaluate(
 
     # Every model, time and region shares the draws. They belong to labels, so row order changes nothing.
     rng, by_label = np.random.default_rng(seed), np.argsort(np.argsort(brain.conditions))
-    drawn = draw_counts(rng, n_boot if population.n_conditions else 0, n, least_distinct=3)
-    counts = np.concatenate([np.ones((1, n), np.int32), drawn])[:, by_label]
+    counts = condition_counts(rng, brain.conditions, n_boot if population.n_conditions else 0)
     deals = np.random.default_rng([seed, 1])  # Its own stream, so that no score depends on n_boot.
     in_halves = halves(deals, n)[:, by_label]
     subjects = np.ones((n_boot, n_subjects))
@@ -103,7 +102,7 @@ def evaluate(
     return _gather(results, line_up, brain, population, settings)
 
 
-def _population(brain: RDMs, generalize: str | Sequence[str]) -> Population:
+def population_of(brain: RDMs, generalize: str | Sequence[str]) -> Population:
     factors = [generalize] if isinstance(generalize, str) else list(generalize or [None])  # type: ignore[list-item]
     for factor in factors:
         check_choice("generalize", factor, ("subject", "condition"))

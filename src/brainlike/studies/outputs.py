@@ -1,81 +1,91 @@
-"""The files of a finished comparison."""
+"""The files that every study ends with."""
 
-import json
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import pandas as pd
-import xarray as xr
-
-from ..core import netcdf
-from ..core.atomic import replacing_in
+from ..core.atomic import SCRATCH_PREFIX, replacing_in
 from ..core.errors import InputError
 from ..plot.export import is_exported
-from ..report.comparison import Comparison
-from ..report.page import write_page
-from ..report.sections import comparison_page
 
-REPORT, RESULTS, SCORES, SUMMARY = "report.html", "results.nc", "scores.csv", "summary.csv"
-FIGURES = "figures"
-CLUSTERS, LATENCIES = "clusters.csv", "latencies.csv"
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+REPORT, RESULTS, SCORES, FIGURES = "report.html", "results.nc", "scores.csv", "figures"
 
 
-def check_folder(out: Path, images: Path) -> None:
-    """Fail now if `write_outputs` would."""
-    if (out / FIGURES).resolve().is_relative_to(images.expanduser().resolve()):
-        raise InputError(
-            f"{out}: its figures would land among the images in {images}; choose another folder."
-        )
-    blocked = [
-        out / name
-        for name in (REPORT, RESULTS, SCORES, SUMMARY, CLUSTERS, LATENCIES)
-        if (out / name).is_dir()
-    ]
-    if blocked:
-        raise InputError(f"{blocked[0]}: is a folder, where a file must be written.")
+@dataclass(frozen=True)
+class Outputs:
+    """The result of a study's last step."""
+
+    answer: str
+    files: dict[str, bytes]
+    absent: list[str]
+    """Tables that this kind of study can write, and this one did not."""
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    """A finished study."""
+
+    folder: Path
+    answer: str
+    """The top of the report, as text."""
+    computed: tuple[str, ...]
+    """The steps that were not cached."""
+
+    @property
+    def report(self) -> Path:
+        return self.folder / REPORT
+
+    @cached_property
+    def data(self) -> "xr.DataTree":
+        """All of `results.nc`."""
+        import xarray as xr
+
+        with xr.open_datatree(self.folder / RESULTS, engine="h5netcdf") as tree:
+            return tree.load()
+
+    @property
+    def scores(self) -> "pd.DataFrame":
+        """The rows of `scores.csv`, with labels as text."""
+        rows = self.data.to_dataset().to_dataframe().reset_index(drop=True)
+        return rows[self.data.attrs["columns"].split()]
+
+    def __repr__(self) -> str:
+        return f"{self.answer}\n\nReport: {self.report}"
+
+
+def check_folder(out: Path, image_folders: Iterable[Path]) -> None:
+    """Fail now if `install` would."""
+    for images in image_folders:
+        if (out / FIGURES).resolve().is_relative_to(images.resolve()):
+            raise InputError(f"{out}: its figures would land among the images in {images}; choose another folder.")
+    for path in (out / REPORT, out / RESULTS, *out.glob("*.csv")):
+        if path.is_dir():
+            raise InputError(f"{path}: is a folder, where a file must be written.")
     for folder in (out, *filter(Path.exists, [out / FIGURES])):
         with replacing_in(folder):
             pass
 
 
-def write_outputs(comparison: Comparison, out: Path) -> None:
+def install(outputs: Outputs, out: Path) -> None:
     """Nothing in `out` changes until every file is complete."""
     earlier = [path for path in (out / FIGURES).glob("*") if is_exported(path)]
-    over_time = {CLUSTERS: comparison.time_table("clusters"), LATENCIES: comparison.time_table("latencies")}
     if (out / RESULTS).exists():  # An earlier run's tables must not pass for this one's.
-        earlier += [out / name for name in over_time]
+        earlier += [out / name for name in outputs.absent]
     with replacing_in(out) as draft:
-        for name, table in over_time.items():
-            if table is not None:
-                _write_csv(table, draft / name)
-        scores = comparison.scores()
-        _write_csv(scores, draft / SCORES)
-        _write_csv(comparison.summary(), draft / SUMMARY)
-        netcdf.save(_tree(comparison, scores), draft / RESULTS, "comparison")
-        write_page(comparison_page(comparison), draft / REPORT, draft / FIGURES)
-        stale = [path for path in earlier if not (draft / path.relative_to(out)).exists()]
-    for path in stale:
-        path.unlink(missing_ok=True)
-
-
-def _write_csv(table: pd.DataFrame, path: Path) -> None:
-    """A leading apostrophe keeps a spreadsheet from running a label as a formula."""
-    texts = [column for column in table if pd.api.types.infer_dtype(table[column]) == "string"]
-    safe = {name: table[name].str.replace(r"^(\s*[=+\-@]|[\t\r])", r"'\1", regex=True) for name in texts}
-    table.assign(**safe).to_csv(path, index=False)
-
-
-def _tree(comparison: Comparison, scores: pd.DataFrame) -> xr.DataTree:
-    """Groups are numbered, since a label could hold anything; each names its region in an attribute."""
-    labels = {name: ("row", scores[name].to_numpy()) for name in scores if name != "score"}
-    record = {"settings": comparison.settings, "versions": comparison.versions, "sha256": comparison.hashes}
-    attrs = {name: json.dumps(value) for name, value in record.items()}
-    attrs["announcements"] = json.dumps(comparison.announcements)
-    tree = xr.DataTree(xr.Dataset({"score": ("row", scores["score"].to_numpy())}, labels, attrs))
-    for index, result in enumerate(comparison.regions):
-        parts = {"": result.headline, "_reweighted": result.reweighted, "_over_time": result.over_time}
-        for suffix, evaluation in parts.items():
-            if evaluation:
-                group = evaluation.tree()
-                group.attrs = {**group.attrs, "region": result.region.name}
-                tree[f"region_{index}{suffix}"] = group
-    return tree
+        for name, content in outputs.files.items():
+            if not (draft / name).resolve().is_relative_to(draft.resolve()):
+                raise InputError(f"The cached output {name!r} lies outside {out}; clear the cache.")
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).write_bytes(content)
+    for path in earlier:
+        if path.relative_to(out).as_posix() not in outputs.files:
+            path.unlink(missing_ok=True)
+    for left_by_killed_run in out.glob(f"{SCRATCH_PREFIX}*"):
+        shutil.rmtree(left_by_killed_run, ignore_errors=True)

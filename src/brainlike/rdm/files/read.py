@@ -85,7 +85,7 @@ class _RDMFile:
         self.stated = stated
         self.skipped: list[str] = []
         with self._naming():
-            self.variables = _variables(self.path)
+            self.variables = read_variables(self.path)
 
     def _title(self, key: str | None) -> str:
         """The key as a suffix to the file's name, where it has one of its own."""
@@ -154,7 +154,7 @@ class _RDMFile:
         return rdms.sel(condition=self.stated.names)
 
 
-def _variables(path: Path) -> Variables:
+def read_variables(path: Path) -> Variables:
     if not path.is_file():
         raise InputError("Is a folder; give a file." if path.is_dir() else "No such file.")
     reader = _READERS.get(path.suffix.lower())

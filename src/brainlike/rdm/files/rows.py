@@ -35,7 +35,7 @@ def stated_conditions(images: Images | None, conditions: Iterable[Any] | None) -
     if conditions is None:
         return None if files is None else Stated(tuple(files), files)
     given = as_labels(conditions, "conditions")
-    names = tuple(_bare(name) if _is_image_name(name) else name for name in given)
+    names = tuple(bare_name(name) if _is_image_name(name) else name for name in given)
     check_unique(names, "Conditions")
     if files is not None:
         positions(names, tuple(files), "conditions and images", ("the conditions", "the images"))
@@ -57,8 +57,8 @@ def own_labels(variables: Variables, key: str, stated: Stated | None) -> tuple[s
     orders = {}
     for name, variable in variables.items():
         suspect = stated.files and _MAYBE_LABELS.search(name) and isinstance(variable, Unreadable)
-        lists = variable.flat if is_cell(variable) and not _texts(variable) else [variable]
-        if suspect or any(len(_texts(entry)) == len(stated.names) for entry in lists):
+        lists = variable.flat if is_cell(variable) and not texts_in(variable) else [variable]
+        if suspect or any(len(texts_in(entry)) == len(stated.names) for entry in lists):
             labels = _labels_in(name, variable) or ()
             if len(set(labels)) == len(stated.names) and set(labels) & set(stated.names):
                 orders[labels] = name
@@ -88,11 +88,11 @@ def _labels_in(name: str, variable: object) -> tuple[str, ...] | None:
         return orders.pop()
     if is_numeric(variable) and variable.ndim == 1 and variable.size > 1:
         return as_labels(variable, name)
-    texts = _texts(variable)
-    return tuple(map(_bare, texts)) if len(texts) > 1 else None
+    texts = texts_in(variable)
+    return tuple(map(bare_name, texts)) if len(texts) > 1 else None
 
 
-def _texts(variable: object) -> list[str]:
+def texts_in(variable: object) -> list[str]:
     """The entries of a list of text, and none for anything else."""
     if is_text(variable):
         return [as_label(text) for text in variable.ravel().tolist()]
@@ -105,7 +105,7 @@ def _is_image_name(name: str) -> bool:
     return name.lower().endswith(SUFFIXES)
 
 
-def _bare(name: str) -> str:
+def bare_name(name: str) -> str:
     """Less the folder, of any system, and an image extension."""
     name = re.split(r"[/\\]", name)[-1]
     return name.rpartition(".")[0] if _is_image_name(name) else name
@@ -139,6 +139,6 @@ def _check_one_order(files: dict[str, Path]) -> None:
                 raise InputError(
                     f"The file has no condition labels, and the order of the images is uncertain: "
                     f"{natural!r} comes before {other!r} in natural order, but after it when sorted {how}. "
-                    "State the order of the rows: conditions=[...] in Python, or --conditions FILE with one "
-                    "name per line."
+                    "State the order of the rows: conditions=[...] in Python, or --conditions FILE (`order` in "
+                    "a study file) with one name per line."
                 )

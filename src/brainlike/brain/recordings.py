@@ -1,0 +1,94 @@
+"""Files of single trials as patterns: MNE epochs, NIfTI betas and plain arrays."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import InputError, listing, suggestion
+from ..rdm.files.read import read_variables
+from ..rdm.files.variables import Unreadable, is_numeric
+from ..rdm.patterns import Patterns, as_patterns
+from ..rdm.stacking import check_same_times
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Name the file in whatever its parser raises."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # Damaged bytes surface from the parsers as many unrelated types.
+        raise InputError(f"{path}: cannot be read as {kind}; it may be corrupt or truncated ({error}).") from error
+
+
+def read_epochs(path: Path) -> Any:
+    """MNE's `-epo.fif` or EEGLAB's `.set`, in memory."""
+    import mne
+
+    with reading(path, "epochs"):
+        read = mne.read_epochs_eeglab if path.suffix.lower() == ".set" else mne.read_epochs
+        return read(path, verbose="error")
+
+
+def pick_channels(epochs: Any, wanted: Sequence[str] | None) -> Patterns:
+    """The good data channels among those named, by name or by type (`eeg`, `grad`, `mag`)."""
+    kinds = dict(zip(epochs.ch_names, epochs.get_channel_types(), strict=True))
+    patterns = as_patterns(epochs)
+    if wanted is None or patterns.channels is None:
+        return patterns
+    for name in wanted:
+        if name not in kinds and name not in kinds.values():
+            raise InputError(f"There is no channel {name!r}. {suggestion(name, kinds)}")
+    kept = np.array([name in wanted or kinds[name] in wanted for name in patterns.channels])
+    if not kept.any():
+        raise InputError(f"None of {listing(wanted)} is a good data channel.")
+    types = tuple(dict.fromkeys(kinds[name] for name in patterns.channels[kept]))
+    return replace(patterns, values=patterns.values[:, kept], channels=patterns.channels[kept], sensor_types=types)
+
+
+def read_array(path: Path, key: str | None, times: Sequence[float] | None) -> Patterns:
+    """(trial, channel[, time]) from a `.npy`, `.npz` or MATLAB file. `times` are the first and the last."""
+    try:
+        variables = read_variables(path)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    if key is None:
+        keys = [name for name, one in variables.items() if is_numeric(one) and sorted(one.shape)[-2:] > [1, 1]]
+        keys = [name for name in keys if np.ndim(variables[name]) > 1] or list(variables)  # type: ignore[arg-type]
+        if len(keys) != 1:
+            raise InputError(f"{path}: holds {listing(keys)}; name one as the key.")
+        key = keys[0]
+    if key not in variables:
+        raise InputError(f"{path}: has no key {key!r}. {suggestion(key, variables)}")
+    if isinstance(variable := variables[key], Unreadable):
+        raise InputError(f"{path}: {key!r} {variable.reason}.")
+    patterns = as_patterns(variable, str(path))
+    if times is None:
+        return patterns
+    if "time" not in patterns.coords:
+        raise InputError(f"{path}: has no time axis, but times are given.")
+    return replace(patterns, coords={"time": np.linspace(times[0], times[1], patterns.values.shape[-1]).round(9)})
+
+
+def joined(parts: Mapping[Path, Patterns]) -> Patterns:
+    """Several recordings' trials in turn. A channel that one lacks is NaN there, and so left out later."""
+    (first_path, first), *others = parts.items()
+    if not others:
+        return first
+    for path, part in others:
+        check_same_times(part.coords.get("time"), first.coords.get("time"), str(path), str(first_path))
+        if first.channels is None and part.values.shape[1] != first.values.shape[1]:
+            raise InputError(f"{path}: has {part.values.shape[1]} channels, and {first_path} {first.values.shape[1]}.")
+    if first.channels is None:
+        return replace(first, values=np.concatenate([part.values for part in parts.values()]), columns={})
+    channels = list(dict.fromkeys(name for part in parts.values() for name in part.channels))  # type: ignore[union-attr]
+    blocks = []
+    for part in parts.values():
+        blocks.append(np.full((len(part.values), len(channels), part.values.shape[2]), np.nan, part.values.dtype))
+        blocks[-1][:, [channels.index(name) for name in part.channels]] = part.values  # type: ignore[union-attr]
+    return replace(first, values=np.concatenate(blocks), channels=np.array(channels), columns={})

@@ -1,0 +1,27 @@
+"""Commands that supply data to try things on."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from .printing import show
+
+
+def fetch(
+    name: Annotated[str, Argument(metavar="NAME", help="The data set: objects92.")],
+    folder: Annotated[Path, Argument(metavar="DIR", help="Where its images and RDMs go.")],
+) -> None:
+    """Download a public data set, ready for compare."""
+    from ..studies import fetch as data_sets
+
+    show(f"Wrote {name} to {data_sets.fetch(name, folder)}; CREDIT.txt there says whom to cite.")
+
+
+def demo(
+    out: Annotated[Path, Option(metavar="DIR", help="Where it all goes.")] = Path("brainlike-demo"),
+) -> None:
+    """Run compare on simulated participants, with no download."""
+    from ..studies.demo import run_demo
+
+    show(run_demo(out))

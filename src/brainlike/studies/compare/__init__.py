@@ -1,0 +1,1 @@
+"""Which layer of which network accounts for each brain region."""

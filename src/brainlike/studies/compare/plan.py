@@ -1,0 +1,151 @@
+"""The steps of a comparison."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..engine.engine import Engine
+from ..engine.steps import Step
+from ..network_plan import STEPS as NETWORKS
+from ..network_plan import inspect_networks
+from ..participants import Roster
+from .settings import Brain, Settings
+
+_HERE = "brainlike.studies.compare"
+
+
+@dataclass(frozen=True)
+class Design:
+    """The stimuli."""
+
+    conditions: dict[str, str]
+    """Of each image that takes part."""
+    order: list[str]
+    """The conditions as figures show them."""
+    stated: list[str] | None
+    """The order of an unlabelled file's rows, if it is not that of the image names."""
+    sha256: str
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class _Source:
+    """One set of RDMs over participants."""
+
+    name: str
+    path: Path
+    sets: Step
+    key: str
+
+
+def plan(study: Settings, engine: Engine) -> Step:
+    design = engine.check(Step("images", f"{_HERE}.stimuli:design", study.images, study.stimuli, study.order))
+    roster = Roster(study, engine.problems)
+    sources = [
+        source
+        for number, brain in enumerate(study.brain, 1)
+        for source in _sources(f"brain[{number}]", brain, study, design, roster, engine)
+    ]
+    if not engine.problems:
+        roster.check_exclusions()
+    names = _unique_names(sources, engine.problems)
+    networks = inspect_networks(engine, study.networks, study.folder)
+    engine.stop_if_problems()
+
+    layers = {
+        facts.name: Step(
+            f"Layers of {facts.name}",
+            f"{NETWORKS}:layer_rdms",
+            *(network, facts, study.images, design.conditions, study.metric),
+            threaded=True,
+            reads=network.side_files(),
+        )
+        for network, facts in networks
+    }
+    controls = None
+    if study.stimuli and (study.stimuli.categories or study.stimuli.controls):
+        controls = Step("Control models", f"{_HERE}.stimuli:controls", study.images, study.stimuli, threaded=True)
+    options = {"method": study.method, "n_boot": study.n_boot, "seed": study.seed}
+    findings = [
+        Step(
+            f"Scores and tests in {name}",
+            f"{_HERE}.analysis:analyse",
+            *(name, source.sets, source.key, layers, controls, study.by, list(study.exclude), options),
+            threaded=True,
+        )
+        for name, source in zip(names, sources, strict=True)
+    ]
+    return Step(
+        "Report, tables and figures",
+        f"{_HERE}.writing:outputs",
+        *(findings, layers, [facts for _, facts in networks], study.images, design),
+        settings=study.record(),
+        hashes=_hashes(study, design, findings, engine),
+        announcements=study.announcements(),
+        threaded=True,
+    )
+
+
+def _sources(
+    key: str, brain: Brain, study: Settings, design: Design | None, roster: Roster, engine: Engine
+) -> list[_Source]:
+    pattern = brain.patterns()[brain.source]
+    path = pattern.filled({})
+    if design is None:
+        return []
+    if brain.rdms:
+        rows: dict[str, Any] = {"key": brain.key, "dims": brain.dims, "stated": design.stated}
+        rows["images"] = None if study.stimuli else study.images
+    if brain.rdms and not pattern.fields:
+        sets = Step(f"{key}.rdms", f"{_HERE}.regions:read_sets", path, **rows, threaded=True)
+        checked = Step(sets.title, f"{_HERE}.regions:outline", path, sets, study.by, list(study.exclude))
+        subjects = engine.check(checked) or {}
+        for found in subjects.values():
+            roster.included(key, found)
+        return [_Source(_prefixed(brain.name, name, len(subjects)), path, sets, name) for name in subjects]
+
+    label = brain.name or brain.source
+    each = {}
+    for subject, recordings in roster.recordings(key, brain.patterns()).items():
+        title = f"{label}, participant {subject}"
+        if brain.rdms:
+            each[subject] = Step(title, f"{_HERE}.regions:read_participant", recordings, **rows)
+        else:
+            labels = {name: mask.label for name, mask in (brain.masks or {}).items()}
+            arguments = recordings, brain.options(), labels, design.conditions, study.by
+            each[subject] = Step(title, f"{_HERE}.trials:participant_rdms", *arguments)
+    sets = Step(f"{label}, all participants", f"{_HERE}.regions:join_participants", each, threaded=True)
+    parts = list(brain.masks or brain.channels or [""])
+    alone = brain.key if brain.rdms and brain.key else brain.source
+    return [_Source(_prefixed(brain.name, part or alone, 2 if part else 1), path, sets, part) for part in parts]
+
+
+def _prefixed(name: str | None, part: str, count: int) -> str:
+    return part if name is None else name if count == 1 else f"{name} {part}"
+
+
+def _unique_names(sources: list[_Source], problems: list[str]) -> list[str]:
+    """Names that clash gain as much of their file's path as tells them apart."""
+    names = [source.name for source in sources]
+    for shown in (lambda path: path.stem, lambda path: f"{path.parent.name}/{path.name}", str):
+        counts = Counter(names)
+        names = [
+            name if counts[name] == 1 else shown(one.path) + ("" if one.name == one.path.stem else f":{one.name}")
+            for name, one in zip(names, sources, strict=True)
+        ]
+    problems += [
+        f"brain: {source.path}: the region {source.name!r} is given twice; give each a name."
+        for name, source in zip(names, sources, strict=True)
+        if names.count(name) > 1
+    ]
+    return names
+
+
+def _hashes(study: Settings, design: Design, findings: list[Step], engine: Engine) -> dict[str, str]:
+    for step in findings:
+        step.identify(engine.digests)
+    read = [path for last in findings for step in last.all_steps() for path in step.stamps]
+    read += filter(None, [study.order, study.stimuli and study.stimuli.table])
+    files = {study.as_written(path): engine.digests.of(path)[0] for path in read if path != study.images}
+    return {f"names and pixels of the images in {study.as_written(study.images)}": design.sha256} | files

@@ -1,0 +1,107 @@
+"""The keys of a `compare` study file."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from ...core.errors import InputError
+from ..fields import File, Files, ImageFolder, Labels, Section, as_list
+from ..file_patterns import FilePattern
+from ..network_settings import Networks
+from ..study_file import Study
+
+Method = Literal["pearson", "spearman", "rho-a", "tau-a", "cosine", "whitened-cosine", "whitened-pearson"]
+BrainMetric = Literal["correlation", "cosine", "sqeuclidean", "mahalanobis", "crossnobis"]
+
+_OF_TRIALS = ("trials", "columns", "stimulus", "run", "metric", "ignore")
+_KEYS = {
+    "rdms": ((), ("key", "dims")),
+    "epochs": ((), (*_OF_TRIALS, "channels")),
+    "betas": (("trials", "masks"), (*_OF_TRIALS, "masks", "residuals")),
+    "arrays": (("trials",), (*_OF_TRIALS, "key", "times")),
+}
+"""By source: the keys that it needs, and those that it takes."""
+
+
+class Stimuli(Section):
+    table: File
+    image: str = "image"
+    condition: str | None = None
+    """The column within which images are averaged."""
+    categories: Labels = Field([])
+    controls: Labels = Field([])
+
+
+class Mask(Section):
+    file: Files
+    label: int | None = None
+
+
+def _table_of(key: str) -> BeforeValidator:
+    def table(value: Any) -> Any:
+        return {key: value} if isinstance(value, str) else value
+
+    return BeforeValidator(table)
+
+
+class TrialOptions(Section):
+    """How one participant's trials become RDMs. It names no file, so it is the same for everyone."""
+
+    key: str | None = None
+    columns: Labels | None = None
+    stimulus: str = "stimulus"
+    run: str | None = None
+    metric: BrainMetric | None = None
+    ignore: Labels = Field([])
+    channels: dict[str, Labels] | None = None
+    times: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
+
+
+class Brain(TrialOptions):
+    name: str | None = None
+    rdms: Files | None = None
+    dims: Labels | None = None
+    epochs: Files | None = None
+    betas: Files | None = None
+    arrays: Files | None = None
+    trials: Files | None = None
+    masks: Annotated[dict[str, Annotated[Mask, _table_of("file")]], Field(min_length=1)] | None = None
+    residuals: Files | None = None
+
+    @model_validator(mode="after")
+    def _fitting_keys(self) -> Self:
+        needs, takes = _KEYS[source := self.exactly_one(*_KEYS)]
+        optional = dict.fromkeys(key for _, keys in _KEYS.values() for key in keys)
+        self.check_keys(source, needs, tuple(key for key in optional if key not in takes))
+        if self.times and self.times[0] >= self.times[1]:
+            raise InputError(f"times are the first and the last, in seconds; got {self.times}.")
+        return self
+
+    @property
+    def source(self) -> str:
+        return self.exactly_one(*_KEYS)
+
+    def patterns(self) -> dict[str, FilePattern]:
+        """By key, the data's first."""
+        own = {key: getattr(self, key) for key in self.given(self.source, "trials", "residuals")}
+        return own | {f"masks.{name}": mask.file for name, mask in (self.masks or {}).items()}
+
+    def options(self) -> TrialOptions:
+        return TrialOptions.model_construct(**{key: getattr(self, key) for key in TrialOptions.model_fields})
+
+
+class Settings(Study):
+    images: ImageFolder
+    brain: Annotated[list[Annotated[Brain, _table_of("rdms")]], BeforeValidator(as_list), Field(min_length=1)]
+    networks: Networks
+    stimuli: Annotated[Stimuli, _table_of("table")] | None = None
+    order: File | None = None
+    """States the order of unlabelled rows, one name per line."""
+    by: str | None = None
+    method: Method = "spearman"
+    metric: Literal["correlation", "cosine", "sqeuclidean"] = "correlation"
+    n_boot: Annotated[int, Field(ge=20)] = 1000
+
+    def image_folders(self) -> list[Path]:
+        return [self.images, *(network.reference for network in self.networks if network.reference)]

@@ -1,0 +1,84 @@
+"""Who took part, and which files are whose."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..core.errors import listing, suggestion
+from ..core.labels import as_label, natural_sorted
+from .file_patterns import FilePattern
+from .study_file import Study
+
+ALONE = "1"
+"""The participant of files whose names have no `{subject}`."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    """The files that belong together: one participant's, or those of one of their sessions or runs."""
+
+    labels: dict[str, str]
+    """Its `session` and `run`, where the file names have them."""
+    files: dict[str, Path]
+
+
+class Roster:
+    """Finds participants' files, and keeps every gap as a problem so that no group shrinks unnoticed."""
+
+    def __init__(self, study: Study, problems: list[str]) -> None:
+        self._study, self._problems = study, problems
+        self._found: set[str] = set()
+
+    def recordings(self, key: str, patterns: Mapping[str, FilePattern]) -> dict[str, list[Recording]]:
+        """By participant. The first pattern is the data's; the others, such as tables, go with each match."""
+        (main_name, main), *_ = patterns.items()
+        for name, pattern in patterns.items():
+            if extra := [field for field in pattern.fields if field not in main.fields]:
+                self._problems.append(f"{key}.{name}: has {{{extra[0]}}}, which {main_name!r} does not have.")
+                return {}
+        matches = [labels for pattern in patterns.values() for labels in pattern.matches()]
+        whole = {tuple(sorted(one.items())): one for one in matches if len(one) == len(main.fields)}
+        by_subject: dict[str, list[dict[str, str]]] = {}
+        for labels in whole.values() if main.fields else [{}]:
+            by_subject.setdefault(as_label(labels.get("subject", ALONE)), []).append(labels)
+        # Someone with a table or a mask but no data is missing, not absent.
+        known = {as_label(one["subject"]) for one in matches if "subject" in one} | set(by_subject)
+        found = {}
+        for subject in self.included(key, known):
+            if subject not in by_subject:
+                self._missing(f"{key}.{main_name}", subject, main.filled({"subject": subject}))
+            found[subject] = [self._recording(key, patterns, subject, one) for one in by_subject.get(subject, [])]
+        return found
+
+    def _recording(
+        self, key: str, patterns: Mapping[str, FilePattern], subject: str, labels: dict[str, str]
+    ) -> Recording:
+        files = {name: pattern.filled(labels) for name, pattern in patterns.items()}
+        for name, path in files.items():
+            if not path.is_file():
+                self._missing(f"{key}.{name}", subject, path)
+        return Recording({name: label for name, label in sorted(labels.items()) if name != "subject"}, files)
+
+    def _missing(self, key: str, subject: str, path: Path) -> None:
+        self._problems.append(f"{key}: participant {subject} has no file {path}; add it, or list them in [exclude].")
+
+    def included(self, key: str, found: Collection[str]) -> list[str]:
+        """Those of `found` who are analysed, in natural order."""
+        self._found |= set(found)
+        expected, excluded = self._study.participants, self._study.exclude
+        if expected is not None:
+            if absent := [one for one in expected if one not in found and one not in excluded]:
+                self._problems.append(f"{key}: has no data of participant {listing(absent)}.")
+            if unlisted := [one for one in found if one not in expected and one not in excluded]:
+                self._problems.append(f"{key}: has {listing(unlisted)}, in neither participants nor [exclude].")
+        kept = natural_sorted(one for one in found if one not in excluded)
+        if not kept:
+            self._problems.append(f"{key}: every participant is excluded.")
+        return kept
+
+    def check_exclusions(self) -> None:
+        """Call it last. A misspelt exclusion would leave its participant in."""
+        known = natural_sorted(self._found | set(self._study.participants or ()))
+        for subject in self._study.exclude:
+            if known and subject not in known:
+                self._problems.append(f"exclude.{subject}: there is no such participant. {suggestion(subject, known)}")
