@@ -141,8 +141,8 @@ def test_the_mean_of_a_convolutional_map_is_over_space(net, paths):
         ("resnet-18", "Unknown network 'resnet-18'. Did you mean .*'resnet18'"),
         ("resnet18.a1", "Did you mean .*'resnet18.a1_in1k'"),
         ("resnet200", "no trained weights"),
-        (__file__, "does not say what network"),
-        (18, "a timm name or a torch.nn.Module"),
+        (__file__, "never unpickled"),
+        (18, "a timm name, a checkpoint or a torch.nn.Module"),
     ],
 )
 def test_an_unknown_network_is_one_line(name, cause):

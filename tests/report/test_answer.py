@@ -29,7 +29,7 @@ def answer(rng):
         result = RegionResult(
             Region("IT", brain), bl.evaluate(networks, brain, method=method, n_boot=200), None
         )
-        finding = findings(Comparison({}, [result], {}, {"method": method}, {}, {}))[0]
+        finding = findings(Comparison({}, [result], {}, N, {"method": method}, {}, {}))[0]
         return finding.conclusion, " ".join(finding.support)
 
     return answer

@@ -32,7 +32,12 @@ def test_equal_levels_give_few_false_positives_only_when_stimuli_are_resampled(r
     found = []
     for _ in range(150):
         data = simulate(rng, [1, 1])
-        found.append([bl.contrast(*data, "task", generalize=over, n_boot=60)["p"][0] for over in (("subject", "condition"), "subject")])
+        found.append(
+            [
+                bl.contrast(*data, "task", generalize=over, n_boot=60)["p"][0]
+                for over in (("subject", "condition"), "subject")
+            ]
+        )
     both, participants_alone = (np.array(found) < 0.05).mean(0)
     assert both <= 0.08 < 0.2 < participants_alone
 

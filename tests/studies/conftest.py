@@ -48,7 +48,9 @@ def lab(tmp_path, monkeypatch, capsys):
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("brainlike.studies.engine.store.default_folder", lambda: tmp_path / "cache")
-    monkeypatch.setattr(loading, "load_network", lambda name, *more: lab.network if name == "tiny" else load(name, *more))
+    monkeypatch.setattr(
+        loading, "load_network", lambda name, *more: lab.network if name == "tiny" else load(name, *more)
+    )
     monkeypatch.setattr(extract, "network_rdms", counted)
     return lab
 
@@ -61,4 +63,6 @@ def experiment(tmp_path):
 @pytest.fixture
 def no_figures(monkeypatch):
     """For tests about numbers: drawing would take most of their time."""
-    monkeypatch.setattr("brainlike.studies.rendering.write_page", lambda page, path, _: path.write_text(repr(page)))
+    monkeypatch.setattr(
+        "brainlike.studies.rendering.write_page", lambda page, path, _: path.write_text(repr(page))
+    )

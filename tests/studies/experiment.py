@@ -31,7 +31,9 @@ class Experiment:
 
     def add(self, subject):
         rows = [(image, task, run) for image in IMAGES for task in "ab" for run in (1, 2) for _ in range(2)]
-        table = pd.DataFrame(rows, columns=["stimulus", "task", "block"]).sample(frac=1, random_state=self.rng)
+        table = pd.DataFrame(rows, columns=["stimulus", "task", "block"]).sample(
+            frac=1, random_state=self.rng
+        )
         signal = self.features["late"][[IMAGES.index(image) for image in table["stimulus"]]]
         mixing = np.linalg.qr(self.rng.normal(size=(24, 8)))[0].T
         patterns = 3 * signal @ mixing * (table["task"].to_numpy() == "a")[:, None]

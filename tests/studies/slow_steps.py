@@ -25,6 +25,7 @@ def part(number, wait_in=None, kill_once=None):
     if kill_once and number == 2 and not Path(kill_once).exists():
         Path(kill_once).touch()
         os.kill(os.getpid(), 9)
+    time.sleep(0.002)  # So that twenty short runs cannot finish them all.
     return np.full(LENGTH, number)
 
 

@@ -79,7 +79,10 @@ def test_too_few_conditions_gives_the_minimum(faulty):
 @pytest.mark.parametrize(
     ("failure", "expected"),
     [
-        (OSError(errno.ENOSPC, "No space left", "a.svg"), (1, "Error: a.svg: No space left.")),
+        (
+            OSError(errno.ENOSPC, "No space left", "a.svg"),
+            (1, "Error: Report, tables and figures: a.svg: No space left."),
+        ),
         (KeyboardInterrupt(), (130, "")),
     ],
 )

@@ -31,7 +31,11 @@ def test_only_what_is_new_is_computed(experiment):
     assert bl.run(experiment.write()).computed == ()
     experiment.add("05")
     tail = ["Scores and tests in arrays", "Report, tables and figures"]
-    assert [*bl.run(experiment.write()).computed] == ["arrays, participant 05", "arrays, all participants", *tail]
+    assert [*bl.run(experiment.write()).computed] == [
+        "arrays, participant 05",
+        "arrays, all participants",
+        *tail,
+    ]
     np.savez(experiment.folder / "other.npz", images=IMAGES, only=experiment.rng.normal(size=(12, 3)))
     computed = bl.run(experiment.write(networks=["net.npz", "other.npz"])).computed
     assert [*computed] == ["networks[2]", "Layers of other", *tail]
@@ -104,7 +108,10 @@ def full(experiment):
     table[1:].to_csv(folder / "fewer.csv")
     (folder / "order.txt").write_text("\n".join(IMAGES[::-1]))
     torch.save(resnet(4, width=2).state_dict(), folder / "w.pt")
-    (folder / "own.py").write_text("import brainlike\ndef build(depth=4): return brainlike.networks.resnet(depth, width=2)\nother = build\n")
+    (folder / "own.py").write_text(
+        "import brainlike\ndef build(depth=4): return brainlike.networks.resnet(depth, width=2)\n"
+        "other = build\n"
+    )
     experiment.settings |= {"networks": [OWN], "stimuli": {"table": "stimuli.csv"}}
     return experiment
 
@@ -138,7 +145,10 @@ def test_every_key_of_the_other_sources_reaches_its_step(full):
     module = resnet(4, width=2)
     Checkpoint(module, module.preprocessing).save(full.folder / "c.safetensors")
     data = {"trials": "sub-{subject}.csv"}
-    epochs, betas = data | {"epochs": "sub-{subject}.npy"}, data | {"betas": "sub-{subject}.npy", "masks": {"V1": "w.pt"}}
+    epochs, betas = (
+        data | {"epochs": "sub-{subject}.npy"},
+        data | {"betas": "sub-{subject}.npy", "masks": {"V1": "w.pt"}},
+    )
     pairs = [
         ("brain", {"rdms": "group.npy"}, {"dims": "session"}),
         ("brain", epochs, {"epochs": "again-{subject}.npy"}),
@@ -169,7 +179,8 @@ def test_a_changed_file_misses_the_cache_even_with_its_size_and_time_kept(full, 
 
 
 def test_edited_code_and_what_it_reads_by_itself_miss_the_cache(full):
-    code = "import torch, pathlib\nclass Net(torch.nn.Module):\n  def forward(self, x): return x[:, :, ::{}] ** POWER\n"
+    code = "import torch, pathlib\nclass Net(torch.nn.Module):\n"
+    code += "  def forward(self, x): return x[:, :, ::{}] ** POWER\n"
     code += "POWER = int(pathlib.Path(__file__).with_name('power').read_text())\ndef build(): return Net()"
     found = []
     for step, power in [(2, 1), (3, 1), (3, 2)]:
@@ -199,7 +210,9 @@ def outputs(results):
     return {path.name: path.read_bytes() for path in results.folder.glob("*.*") if path.suffix != ".html"}
 
 
-@pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b"", lambda b: b[:200] + b"?" + b[201:]])
+@pytest.mark.parametrize(
+    "damage", [lambda b: b[: len(b) // 2], lambda b: b"", lambda b: b[:200] + b"?" + b[201:]]
+)
 def test_damaged_entries_are_computed_again(experiment, damage):
     expected = outputs(bl.run(experiment.write()))
     for entry in (experiment.folder / "cache").iterdir():
@@ -221,7 +234,7 @@ def test_a_run_after_a_full_disk_equals_an_unbroken_one(experiment, monkeypatch)
 
     with monkeypatch.context() as patch:
         patch.setattr(np, "savez", fill_up)
-        for room[0] in (0, 3, 2, 3):  # noqa: B020
+        for room[0] in (0, 3, 2, 3):
             with pytest.raises(bl.InputError, match="cannot write to the cache .No space left"):
                 bl.run(experiment.write())
     assert outputs(bl.run(experiment.write())) == expected
@@ -229,8 +242,10 @@ def test_a_run_after_a_full_disk_equals_an_unbroken_one(experiment, monkeypatch)
 
 def test_results_come_back_as_they_went_in(tmp_path):
     frame = pd.DataFrame({"a": ["007", None], "b": [1.5, np.nan], "c": [True, False]}, [3, 1])
-    data = xr.Dataset({"x": ("t", [1, 2], {"unit": "s"})}, {"t": ["é", "b"], "extra": ("t", [3, 4])}, {"n": 1})
-    store, rdms = Store(tmp_path), bl.RDMs([1.0, np.nan, 3], "a b c".split(), notes=["note"])
+    data = xr.Dataset(
+        {"x": ("t", [1, 2], {"unit": "s"})}, {"t": ["é", "b"], "extra": ("t", [3, 4])}, {"n": 1}
+    )
+    store, rdms = Store(tmp_path), bl.RDMs([1.0, np.nan, 3], ["a", "b", "c"], notes=["note"])
     plain = {(1, "x"): [None, float("inf"), b"\0", np.int32(4)]}
     store.save("k", (frame, frame[:0], data, data["x"], rdms, plain))
     found = store.load("k")

@@ -23,12 +23,16 @@ def demo(tmp_path_factory):
     run_demo(out)
     networks = {name: untrained_network(**arguments) for name, arguments in NETWORKS.items()}
     images = out / "inputs" / "images"
-    return out, {name: bl.network_rdms(one, images, layers=["stage*", "pool"]) for name, one in networks.items()}
+    return out, {
+        name: bl.network_rdms(one, images, layers=["stage*", "pool"]) for name, one in networks.items()
+    }
 
 
 def regions_of(path):
     sets = regions.read_sets(Path(path), None, None, None, Path("images"))
-    return {title: levels[""] for name in sets for title, levels in regions.regions_of(name, sets[name], None, [])}
+    return {
+        title: levels[""] for name in sets for title, levels in regions.regions_of(name, sets[name], None, [])
+    }
 
 
 def test_the_demo_recovers_its_planted_layers_and_says_it_is_simulated(demo):
@@ -172,7 +176,9 @@ def test_clashing_names_gain_their_file(lab):
         Path(folder).mkdir()
         shutil.copy("brain.npy", folder)
     files = ["a.npz", "b.npz", "x/brain.npy", "y/brain.npy"]
-    study = settings_from({"study": "compare", "images": "images", "brain": files, "networks": "tiny"}, Path())
+    study = settings_from(
+        {"study": "compare", "images": "images", "brain": files, "networks": "tiny"}, Path()
+    )
     titles = [title.removeprefix("Scores and tests in ") for _, title in dry_run(study) if "Scores" in title]
     assert titles == ["a:IT", "V1", "b:IT", "x/brain.npy", "y/brain.npy"]
 

@@ -27,7 +27,11 @@ posix = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 def start(stack, *arguments):
     process = subprocess.Popen(
         [sys.executable, *map(str, arguments)],
-        env=ENVIRONMENT, text=True, start_new_session=True, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+        env=ENVIRONMENT,
+        text=True,
+        start_new_session=True,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
     )
     stack.enter_context(process)
     stack.callback(lambda: process.poll() is None and process.kill())
@@ -35,7 +39,7 @@ def start(stack, *arguments):
 
 
 def wait_for(condition):
-    for _ in range(6000):
+    for _ in range(3000):
         if found := condition():
             return found
         time.sleep(0.02)
@@ -55,7 +59,7 @@ def test_twenty_kills_at_random_moments_change_nothing(tmp_path, stack):
         before = Store(cache).size()[0]
         process = start(stack, "-m", "studies.slow_steps", cache, 1, 400)
         wait_for(lambda: len(list(cache.glob("*.npz"))) > before)  # noqa: B023
-        time.sleep(rng.uniform(0, 0.02))
+        time.sleep(rng.uniform(0, 0.01))
         process.kill()
         assert process.wait() == -signal.SIGKILL
     engine = Engine(Execution(workers=1), Store(cache))
@@ -105,7 +109,9 @@ def test_one_worker_two_workers_and_a_cluster_that_loses_a_worker_agree(experime
         return results.scores, (results.folder / "contrasts.csv").read_text()
 
     one, two = scores("one", workers=1), scores("two", workers=2)
-    address = json.loads(wait_for(lambda: (folder / "scheduler.json").exists() and (folder / "scheduler.json").read_text()))["address"]
+    address = json.loads(
+        wait_for(lambda: (folder / "scheduler.json").exists() and (folder / "scheduler.json").read_text())
+    )["address"]
     for other in (two, scores("cluster", scheduler=address)):
         assert other[0].equals(one[0]) and other[1] == one[1]
 
@@ -116,7 +122,16 @@ def test_one_worker_two_workers_and_a_cluster_that_loses_a_worker_agree(experime
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names the loopback interface as Linux does")
 def test_the_slurm_job_script():
-    slurm = Slurm(jobs=3, cores=8, memory="32GB", partition="gpu", account="lab", interface="lo", directives=["--gres=gpu:1"], setup=["module load python"])
+    slurm = Slurm(
+        jobs=3,
+        cores=8,
+        memory="32GB",
+        partition="gpu",
+        account="lab",
+        interface="lo",
+        directives=["--gres=gpu:1"],
+        setup=["module load python"],
+    )
     with slurm_cluster(slurm) as cluster:
         lines = cluster.job_script().splitlines()
     for line in ["-p gpu", "-A lab", "--cpus-per-task=8", "--mem=30G", "-t 04:00:00", "--gres=gpu:1"]:

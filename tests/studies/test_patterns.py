@@ -46,7 +46,9 @@ def test_levels_are_analysed_apart_and_contrasted(tmp_path):
     for level in "ab":
         kept = table["task"] == level
         expected = plain_score(experiment.features["early"], patterns[kept], table["stimulus"][kept])
-        assert score(results, region=f"arrays, task {level}", layer="early", subject="03") == pytest.approx(expected)
+        assert score(results, region=f"arrays, task {level}", layer="early", subject="03") == pytest.approx(
+            expected
+        )
     contrasts = pd.read_csv(results.folder / "contrasts.csv", index_col="layer")
     by_level = results.scores.groupby(["layer", "region"])["score"].mean().unstack()
     np.testing.assert_allclose(contrasts["difference"], by_level.iloc[:, 0] - by_level.iloc[:, 1])
@@ -56,15 +58,22 @@ def test_levels_are_analysed_apart_and_contrasted(tmp_path):
 
 def test_conditions_average_both_sides_and_the_table_gives_controls(experiment):
     kinds = dict(zip(IMAGES, "fedcbafedcba", strict=True))
-    rows = [f"pictures/{image}.PNG;{kind};{kind < 'c'};{index},5" for index, (image, kind) in enumerate(kinds.items())]
+    rows = [
+        f"pictures/{image}.PNG;{kind};{kind < 'c'};{index},5"
+        for index, (image, kind) in enumerate(kinds.items())
+    ]
     (experiment.folder / "stimuli.csv").write_text("\n".join(["Image;Kind;animate;size", *rows[::-1]]))
     stimuli = {"table": "stimuli.csv", "condition": "kind", "categories": "animate", "controls": "size"}
     results = bl.run(experiment.write(stimuli=stimuli))
     labels = {subject: table["stimulus"].map(kinds) for subject, table in experiment.trials.items()}
-    expected = plain_score(experiment.features["late"], experiment.patterns["01"], labels["01"], [*kinds.values()])
+    expected = plain_score(
+        experiment.features["late"], experiment.patterns["01"], labels["01"], [*kinds.values()]
+    )
     assert score(results, layer="late", subject="01") == pytest.approx(expected)
     sizes = pdist(means(np.arange(12), [*kinds.values()]))
-    each = [spearmanr(sizes, pdist(means(experiment.patterns[s], labels[s]), "correlation"))[0] for s in labels]
+    each = [
+        spearmanr(sizes, pdist(means(experiment.patterns[s], labels[s]), "correlation"))[0] for s in labels
+    ]
     controls = pd.read_csv(results.folder / "controls.csv", index_col="model")
     assert controls["mean"]["control: size"] == pytest.approx(np.mean(each))
     assert pd.read_csv(results.folder / "partial.csv", index_col="layer")["p_corrected"]["late"] < 0.05
@@ -107,7 +116,9 @@ def test_betas_of_several_runs_are_read_through_masks(experiment):
     brain = {"betas": "s{subject}_r{run}.nii.gz", "trials": "s{subject}_r{run}.tsv"}
     results = bl.run(experiment.write(brain=[brain | {"masks": {"V2": {"file": "atlas.nii", "label": 2}}}]))
     table, late = experiment.trials["04"], experiment.features["late"]
-    rdm = bl.compute_rdms(experiment.patterns["04"][:, 10:], table["stimulus"], metric="crossnobis", runs=table["block"])
+    rdm = bl.compute_rdms(
+        experiment.patterns["04"][:, 10:], table["stimulus"], metric="crossnobis", runs=table["block"]
+    )
     expected = spearmanr(pdist(late - late.mean(0), "correlation"), rdm.values).statistic
     assert score(results, region="V2", layer="late", subject="04") == pytest.approx(expected)
 
@@ -130,7 +141,9 @@ def test_trials_of_unknown_stimuli_are_an_error_unless_ignored(experiment):
     table = experiment.trials["02"]
     table.loc[table["stimulus"] == "shape_05", "stimulus"] = "catch"
     table.to_csv(experiment.folder / "sub-02.csv", index=False)
-    with pytest.raises(bl.InputError, match=r"participant 02: .*sub-02.csv, row \d+.*no image 'catch'.* ignore"):
+    with pytest.raises(
+        bl.InputError, match=r"participant 02: .*sub-02.csv, row \d+.*no image 'catch'.* ignore"
+    ):
         bl.run(experiment.write())
     results = bl.run(experiment.write(brain=[experiment.brain | {"ignore": "catch"}]))
     assert "subject 02: There are no trials of 'shape_05'" in results.answer
@@ -140,12 +153,18 @@ def test_a_checkpoint_and_the_users_own_code_equal_the_module(experiment):
     module, folder = resnet(4, width=3, classes=5).eval(), experiment.folder
     Checkpoint(module, imagenet_preprocessing(32)).save(folder / "stored.safetensors")
     torch.save({f"module.{name}": value for name, value in module.state_dict().items()}, folder / "w.pt")
-    (folder / "my_models.py").write_text("import brainlike\ndef build(n): return brainlike.networks.resnet(4, width=3, classes=n)")
+    (folder / "my_models.py").write_text(
+        "import brainlike\ndef build(n): return brainlike.networks.resnet(4, width=3, classes=n)"
+    )
     own = {"factory": "my_models:build", "arguments": {"n": 5}, "preprocess": {"size": 32}}
     networks = ["stored.safetensors", own | {"weights": "w.pt"}, own | {"name": "forgot"}]
     results = bl.run(experiment.write(networks=networks))
     brain = bl.compute_rdms(experiment.patterns["01"], experiment.trials["01"]["stimulus"])
-    expected = bl.compare(bl.network_rdms(module, folder / "images", preprocess=imagenet_preprocessing(32)), brain)
+    expected = bl.compare(
+        bl.network_rdms(module, folder / "images", preprocess=imagenet_preprocessing(32)), brain
+    )
     for name in ("stored", "build"):
-        np.testing.assert_allclose(results.scores.query(f"network == '{name}' and subject == '01'")["score"], expected)
+        np.testing.assert_allclose(
+            results.scores.query(f"network == '{name}' and subject == '01'")["score"], expected
+        )
     assert results.answer.count("random weights") == results.answer.count("forgot has random weights") == 1

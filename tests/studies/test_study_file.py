@@ -37,7 +37,9 @@ def test_the_choices_are_those_of_the_functions():
 
 def test_every_problem_is_listed_with_its_key(experiment, command):
     brain = [experiment.brain | {"stimulis": "x"}, {"rdms": "absent.mat"}, {"arrays": "sub-{subject}.npy"}]
-    study = experiment.write(brain=brain, methd="pearson", n_boot="many", networks=[{"features": "net.npz", "tokens": "cls"}])
+    study = experiment.write(
+        brain=brain, methd="pearson", n_boot="many", networks=[{"features": "net.npz", "tokens": "cls"}]
+    )
     status, out, error = command("run", study)
     assert (status, out) == (1, "")
     assert sorted(error.splitlines()) == [
@@ -54,8 +56,18 @@ def test_every_problem_is_listed_with_its_key(experiment, command):
 def test_what_the_files_hold_is_checked_before_any_participant_runs(experiment):
     (experiment.folder / "sub-02.csv").unlink()
     (experiment.folder / "sub-03.npy").unlink()
-    found = problems(experiment.write(networks=[{"name": "net.npz", "layers": "lat"}], participants=["01", "02", "03", "05"]))
-    for words in ["participant '05'", "has '04', in neither", "02 has no file", "03 has no file", "Did you mean 'late'"]:
+    found = problems(
+        experiment.write(
+            networks=[{"name": "net.npz", "layers": "lat"}], participants=["01", "02", "03", "05"]
+        )
+    )
+    for words in [
+        "participant '05'",
+        "has '04', in neither",
+        "02 has no file",
+        "03 has no file",
+        "Did you mean 'late'",
+    ]:
         assert sum(words in line for line in found) == 1
 
 
@@ -64,8 +76,16 @@ def test_a_bad_participant_fails_the_run_after_the_others_are_cached(experiment,
     (line,) = problems(experiment.write())
     assert "participant 02" in line and "sub-02.npy" in line
     assert not (experiment.folder / "results").exists()
-    states = dict(reversed(line.split("   ", 1)) for line in command("run", experiment.write(), "--dry-run")[1].splitlines())
-    assert [states[f"arrays, participant 0{n}"] for n in range(1, 5)] == ["cached", "to run", "cached", "cached"]
+    states = dict(
+        reversed(line.split("   ", 1))
+        for line in command("run", experiment.write(), "--dry-run")[1].splitlines()
+    )
+    assert [states[f"arrays, participant 0{n}"] for n in range(1, 5)] == [
+        "cached",
+        "to run",
+        "cached",
+        "cached",
+    ]
 
     assert "Did you mean '02'" in problems(experiment.write(exclude={"2": "typo"}))[0]
     results = bl.run(experiment.write(exclude={"02": "a broken file"}))
@@ -75,13 +95,19 @@ def test_a_bad_participant_fails_the_run_after_the_others_are_cached(experiment,
 
 
 def test_participants_of_an_rdm_file_can_be_excluded(experiment):
-    bl.RDMs(experiment.rng.uniform(size=(4, 66)), [f"shape_{n:02d}" for n in range(1, 13)], {"subject": [1, 2, 3, 4]}).save(
-        experiment.folder / "group.nc"
+    bl.RDMs(
+        experiment.rng.uniform(size=(4, 66)),
+        [f"shape_{n:02d}" for n in range(1, 13)],
+        {"subject": [1, 2, 3, 4]},
+    ).save(experiment.folder / "group.nc")
+    assert set(bl.run(experiment.write(brain="group.nc", exclude={"3": "moved"})).scores["subject"]) == set(
+        "124"
     )
-    assert set(bl.run(experiment.write(brain="group.nc", exclude={"3": "moved"})).scores["subject"]) == set("124")
 
 
-def test_a_moved_study_is_still_cached_and_records_its_full_settings(experiment, tmp_path_factory, monkeypatch):
+def test_a_moved_study_is_still_cached_and_records_its_full_settings(
+    experiment, tmp_path_factory, monkeypatch
+):
     bl.run(experiment.write())
     moved = shutil.copytree(experiment.folder, tmp_path_factory.mktemp("elsewhere") / "étude [1]")
     monkeypatch.chdir(moved.parent)
@@ -115,7 +141,11 @@ def test_the_cache_command_shows_and_clears_only_its_entries(experiment, command
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [('study = "comprae"', "Did you mean 'compare'"), ("", "study: is missing"), ('a = "C:\\Users"', "single quotes")],
+    [
+        ('study = "comprae"', "Did you mean 'compare'"),
+        ("", "study: is missing"),
+        ('a = "C:\\Users"', "single quotes"),
+    ],
 )
 def test_a_file_that_is_no_study(tmp_path, text, message):
     (tmp_path / "study.toml").write_text(text)

@@ -23,7 +23,9 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except Exception as error:  # Damaged bytes surface from the parsers as many unrelated types.
-        raise InputError(f"{path}: cannot be read as {kind}; it may be corrupt or truncated ({error}).") from error
+        raise InputError(
+            f"{path}: cannot be read as {kind}; it may be corrupt or truncated ({error})."
+        ) from error
 
 
 def read_epochs(path: Path) -> Any:
@@ -48,7 +50,9 @@ def pick_channels(epochs: Any, wanted: Sequence[str] | None) -> Patterns:
     if not kept.any():
         raise InputError(f"None of {listing(wanted)} is a good data channel.")
     types = tuple(dict.fromkeys(kinds[name] for name in patterns.channels[kept]))
-    return replace(patterns, values=patterns.values[:, kept], channels=patterns.channels[kept], sensor_types=types)
+    return replace(
+        patterns, values=patterns.values[:, kept], channels=patterns.channels[kept], sensor_types=types
+    )
 
 
 def read_array(path: Path, key: str | None, times: Sequence[float] | None) -> Patterns:
@@ -58,7 +62,9 @@ def read_array(path: Path, key: str | None, times: Sequence[float] | None) -> Pa
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     if key is None:
-        keys = [name for name, one in variables.items() if is_numeric(one) and sorted(one.shape)[-2:] > [1, 1]]
+        keys = [
+            name for name, one in variables.items() if is_numeric(one) and sorted(one.shape)[-2:] > [1, 1]
+        ]
         keys = [name for name in keys if np.ndim(variables[name]) > 1] or list(variables)  # type: ignore[arg-type]
         if len(keys) != 1:
             raise InputError(f"{path}: holds {listing(keys)}; name one as the key.")
@@ -72,7 +78,9 @@ def read_array(path: Path, key: str | None, times: Sequence[float] | None) -> Pa
         return patterns
     if "time" not in patterns.coords:
         raise InputError(f"{path}: has no time axis, but times are given.")
-    return replace(patterns, coords={"time": np.linspace(times[0], times[1], patterns.values.shape[-1]).round(9)})
+    return replace(
+        patterns, coords={"time": np.linspace(times[0], times[1], patterns.values.shape[-1]).round(9)}
+    )
 
 
 def joined(parts: Mapping[Path, Patterns]) -> Patterns:
@@ -83,12 +91,16 @@ def joined(parts: Mapping[Path, Patterns]) -> Patterns:
     for path, part in others:
         check_same_times(part.coords.get("time"), first.coords.get("time"), str(path), str(first_path))
         if first.channels is None and part.values.shape[1] != first.values.shape[1]:
-            raise InputError(f"{path}: has {part.values.shape[1]} channels, and {first_path} {first.values.shape[1]}.")
+            raise InputError(
+                f"{path}: has {part.values.shape[1]} channels, and {first_path} {first.values.shape[1]}."
+            )
     if first.channels is None:
         return replace(first, values=np.concatenate([part.values for part in parts.values()]), columns={})
     channels = list(dict.fromkeys(name for part in parts.values() for name in part.channels))  # type: ignore[union-attr]
     blocks = []
     for part in parts.values():
-        blocks.append(np.full((len(part.values), len(channels), part.values.shape[2]), np.nan, part.values.dtype))
+        blocks.append(
+            np.full((len(part.values), len(channels), part.values.shape[2]), np.nan, part.values.dtype)
+        )
         blocks[-1][:, [channels.index(name) for name in part.channels]] = part.values  # type: ignore[union-attr]
     return replace(first, values=np.concatenate(blocks), channels=np.array(channels), columns={})

@@ -41,7 +41,9 @@ def mask_voxels(mask: Any, label: int | None = None) -> np.ndarray:
     values = np.nan_to_num(np.asarray(mask.dataobj)).reshape(mask.shape[:3])
     inside = values != 0 if label is None else np.isclose(values, label, 0, 1e-3)
     if not inside.any():
-        raise InputError(f"{_named(mask)}: has no voxel{'' if label is None else f' with the label {label}'}.")
+        raise InputError(
+            f"{_named(mask)}: has no voxel{'' if label is None else f' with the label {label}'}."
+        )
     if np.ptp(values[inside].astype(float)) > 2e-3 * np.abs(values[inside]).max():
         raise InputError(
             f"{_named(mask)}: holds several values, as an atlas or a probability map does; "

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from bs4 import UnicodeDammit
@@ -29,7 +29,7 @@ class Row(NamedTuple):
 
 def as_cell(value: Any) -> Cell:
     if isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool):
-        return value
+        return cast(float, value)
     text = "" if value is None else (value.decode() if isinstance(value, bytes) else str(value)).strip()
     # Undo the apostrophe with which `write_csv` disarms a formula.
     return text[1:].strip() if text[:1] == "'" and re.match(r"'\s*[=+\-@]", text) else text

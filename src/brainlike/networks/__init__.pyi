@@ -1,12 +1,12 @@
 from .checkpoints import Checkpoint as Checkpoint
 from .checkpoints import read_checkpoint as read_checkpoint
+from .feature_pca import pca_scores as pca_scores
 from .inpainting import VGG16_LAYERS as VGG16_LAYERS
 from .inpainting import discriminator as discriminator
 from .inpainting import inpainter as inpainter
 from .loading import load_network as load_network
+from .regions import region_units as region_units
 from .resnets import resnet as resnet
 from .resnets import tied_resnet as tied_resnet
 from .taps import check_layers as check_layers
-from .feature_pca import pca_scores as pca_scores
-from .regions import region_units as region_units
 from .training.runs import train as train

@@ -72,7 +72,9 @@ def network_rdms(
     if metric == "sqeuclidean" and not center:  # The same distances, with less cancellation.
         rows = replace(rows, origin=rows.stimuli)
     reader = Reader(load_network(network, preprocess), layers, tokens, rows.paths[0], any_order=True)
-    distances = np.zeros((len(reader.taps), len(regions or [None]), len(counts) or 1, pair_count(len(labels))))
+    distances = np.zeros(
+        (len(reader.taps), len(regions or [None]), len(counts) or 1, pair_count(len(labels)))
+    )
     for part, blocks in _parts(reader, rows, regions, counts, batch_statistics, scratch):
         for index, rdm in enumerate(_part_rdms(part, blocks, rows, counts, metric, grouping)):
             distances[reader.taps.index(part.tap), part.regions, index] = rdm
@@ -209,7 +211,12 @@ def _scores(part: Part, blocks: Iterable[np.ndarray], rows: ImageRows, component
 
 
 def _part_rdms(
-    part: Part, blocks: Iterable[np.ndarray], rows: ImageRows, counts: Sequence[int], metric: str, grouping: Grouping | None
+    part: Part,
+    blocks: Iterable[np.ndarray],
+    rows: ImageRows,
+    counts: Sequence[int],
+    metric: str,
+    grouping: Grouping | None,
 ) -> Iterator[np.ndarray]:
     """The RDM for each count of components, from one fit; with none, that of the units."""
     count, most = len(rows.labels), _most_components(part, counts)

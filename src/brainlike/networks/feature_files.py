@@ -1,5 +1,6 @@
 """Features that were extracted elsewhere, by any framework."""
 
+import os
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -42,7 +43,7 @@ def read_features(
     arrays, own = _from_table(file) if file.suffix.lower() in _TABLES else _from_arrays(file)
     if names is None and not own and file.with_name("file_names.txt").is_file():
         names = file.with_name("file_names.txt")
-    listed = own if names is None else read_names(names) if isinstance(names, str | Path) else names
+    listed = own if names is None else read_names(names) if isinstance(names, str | os.PathLike) else names
     rows, notes = [bare_name(str(name)) for name in listed], []
     check_unique(rows, f"{file}: the images' names")
     stated = stated_conditions(images, None)
@@ -55,7 +56,9 @@ def read_features(
     for layer in _chosen(file, list(arrays), layers):
         values = arrays[layer]
         if len(values) != len(rows):
-            raise InputError(f"{file}: {layer!r} has shape {values.shape}; it needs {len(rows)} rows, one per image.")
+            raise InputError(
+                f"{file}: {layer!r} has shape {values.shape}; it needs {len(rows)} rows, one per image."
+            )
         if values.dtype.kind == "c" or not np.isfinite(values).all():
             raise InputError(f"{file}: {layer!r} holds NaN, infinity or complex numbers.")
         flat = values.reshape(len(rows), -1).astype(np.result_type(values, np.float32), copy=False)

@@ -19,7 +19,9 @@ class Grouping:
     @classmethod
     def of(cls, images: Sequence[str], conditions: Mapping[Any, Any]) -> Self:
         if not isinstance(conditions, Mapping):
-            raise InputError(f"conditions maps each image's name to its condition; got {type(conditions).__name__}.")
+            raise InputError(
+                f"conditions maps each image's name to its condition; got {type(conditions).__name__}."
+            )
         known = {as_label(image): as_label(name) for image, name in conditions.items()}
         if absent := [image for image in images if image not in known]:
             raise InputError(f"No condition is given for the images {listing(absent)}.")

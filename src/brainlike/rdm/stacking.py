@@ -24,11 +24,15 @@ def stack(parts: Mapping[str, RDMs], dim: str) -> RDMs:
             )
         if "time" in part.dims and part.coords["time"].dtype.kind in "iuf":
             check_same_times(part.coords["time"], first.coords["time"], *sides)
-            part = RDMs.trusted(part.values, part.conditions, part.coords | {"time": first.coords["time"]}, None, part.notes)
+            part = RDMs.trusted(
+                part.values, part.conditions, part.coords | {"time": first.coords["time"]}, None, part.notes
+            )
         blocks.append(part.aligned_to(first, sides).grouped(*([own] for own in first.dims)))
         for note in part.notes:
             owners.setdefault(note, []).append(name)
-    notes = [note if len(who) == len(parts) else f"{dim} {', '.join(who)}: {note}" for note, who in owners.items()]
+    notes = [
+        note if len(who) == len(parts) else f"{dim} {', '.join(who)}: {note}" for note, who in owners.items()
+    ]
     coords = {dim: np.array(as_labels(parts, dim)), **first.coords}
     return RDMs.trusted(np.stack(blocks), first.conditions, coords, first.metric, notes)
 

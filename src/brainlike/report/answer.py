@@ -40,7 +40,9 @@ def notes(comparison: Comparison) -> list[str]:
     """What to know about the inputs, each said once."""
     lines = list(comparison.notes)
     if (count := len(comparison.thumbnails)) < comparison.n_images:
-        lines.append(f"The stimuli that tests resample are the {count} conditions, not the images within them.")
+        lines.append(
+            f"The stimuli that tests resample are the {count} conditions, not the images within them."
+        )
     regions: dict[str, list[str]] = {}
     for result in comparison.regions:
         name, headline = result.region.name, result.headline.notes

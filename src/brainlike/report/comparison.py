@@ -147,10 +147,14 @@ class Comparison:
             "controls": {name: one.scores.drop(columns="best") for name, one in controlled.items()},
             "partial": {name: one.partial for name, one in controlled.items()},
             "contrasts": {one.region: one.table for one in self.contrasts},
-            "contrast_clusters": {one.region: one.clusters for one in self.contrasts if one.clusters is not None},
+            "contrast_clusters": {
+                one.region: one.clusters for one in self.contrasts if one.clusters is not None
+            },
         }
         return {"summary": self.summary()} | {
-            kind: pd.concat(tables, names=["region"]).reset_index("region").reset_index(drop=True) if tables else None
+            kind: pd.concat(tables, names=["region"]).reset_index("region").reset_index(drop=True)
+            if tables
+            else None
             for kind, tables in by_region.items()
         }
 

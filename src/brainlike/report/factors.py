@@ -21,13 +21,17 @@ def _finding(contrasts: Contrasts) -> Finding:
     for (first, second, _), rows in held.groupby(["first", "second", held["difference"] > 0], sort=False):
         row = rows.loc[rows["difference"].abs().idxmax()]
         higher, lower = (first, second) if row.difference > 0 else (second, first)
-        conclusions.append(f"higher for {higher} than for {lower} in {len(rows)} of {len(table) // _pairs(contrasts)} layers")
+        conclusions.append(
+            f"higher for {higher} than for {lower} in {len(rows)} of {len(table) // _pairs(contrasts)} layers"
+        )
         support.append(
             f"{higher} leads {lower} most in {row.layer} of {row.network}, by {number(abs(row.difference))} "
             f"({p_clause(row.p_corrected)})."
         )
     if not conclusions:
-        return Finding(about, "no layer's score differs reliably between the levels.", ["A difference may still exist."])
+        return Finding(
+            about, "no layer's score differs reliably between the levels.", ["A difference may still exist."]
+        )
     return Finding(about, f"scores are reliably {joined(conclusions)}.", [*support, NOISE_CAUTION])
 
 
@@ -38,8 +42,8 @@ def _pairs(contrasts: Contrasts) -> int:
 def contrast_blocks(comparison: Comparison) -> Iterator[Block]:
     for one in comparison.contrasts:
         yield Table(
-            f"{one.region}: paired differences between the levels of {one.by}, which generalise to {one.covers}. "
-            + NOISE_CAUTION,
+            f"{one.region}: paired differences between the levels of {one.by}, which generalise to "
+            f"{one.covers}. {NOISE_CAUTION}",
             ["Network", "Layer", "First", "Second", "First less second", "95% interval", "Corrected p"],
             [
                 [
@@ -58,7 +62,15 @@ def contrast_blocks(comparison: Comparison) -> Iterator[Block]:
         unit = time_unit(one.clusters["first_detectable"].to_numpy())
         yield Table(
             f"{one.region}: significant clusters of differences over time, for these images only",
-            ["Network", "Layer", "Higher", "Lower", f"First detectable ({unit})", f"Last ({unit})", "Corrected p"],
+            [
+                "Network",
+                "Layer",
+                "Higher",
+                "Lower",
+                f"First detectable ({unit})",
+                f"Last ({unit})",
+                "Corrected p",
+            ],
             [
                 [
                     *(row.network, row.layer, *(row.first, row.second)[:: 1 if row.statistic > 0 else -1]),
@@ -92,13 +104,27 @@ def control_blocks(comparison: Comparison) -> Iterator[Block]:
     columns = ["Region", "Network", "Control", "Network less control", "Standard error", "Corrected p"]
     yield Table("Networks' held-out scores against the controls", columns, pairs, folded=len(pairs) > 20)
     rows = [
-        [name, row.network, row.layer, number(row.score), interval(row.low, row.high), p_value(row.p_corrected)]
+        [
+            name,
+            row.network,
+            row.layer,
+            number(row.score),
+            interval(row.low, row.high),
+            p_value(row.p_corrected),
+        ]
         for name, controls in found
         for row in controls.partial.itertuples()
     ]
     yield Table(
         "Each layer with all controls partialled out, for new participants and these images only",
-        ["Region", "Network", "Layer", f"Partial {found[0][1].method.title()}", "95% interval", "Corrected p"],
+        [
+            "Region",
+            "Network",
+            "Layer",
+            f"Partial {found[0][1].method.title()}",
+            "95% interval",
+            "Corrected p",
+        ],
         rows,
         folded=len(rows) > 20,
     )

@@ -34,8 +34,10 @@ def _data(comparison: Comparison) -> Iterable[str]:
     for name, network in comparison.networks.items():
         fitted = "separate reference images" if network.has_reference else "the stimuli"
         if network.components:
-            yield f"The layers of {name} were reduced to {network.components} principal components of {fitted}."
-    origin = ", or over its reference images" if any(n.has_reference for n in comparison.networks.values()) else ""
+            yield f"{name}'s layers were reduced to {network.components} principal components of {fitted}."
+    origin = (
+        ", or over its reference images" if any(n.has_reference for n in comparison.networks.values()) else ""
+    )
     grouped = (count := len(comparison.thumbnails)) < comparison.n_images
     patterns = f"the mean patterns of {count} conditions" if grouped else "the images' patterns"
     yield (
@@ -110,8 +112,9 @@ def _fits_and_time(comparison: Comparison) -> Iterable[str]:
         )
     for contrasts in comparison.contrasts[:1]:
         yield (
-            f"The levels of {contrasts.by} were analysed apart, and each layer's scores were contrasted between "
-            "them in the same bootstrap draws (two-sided, Holm-corrected over layers, networks and pairs)."
+            f"The levels of {contrasts.by} were analysed apart, and each layer's scores were contrasted "
+            "between them in the same bootstrap draws (two-sided, Holm-corrected over layers, networks and "
+            "pairs)."
         )
     if any(result.controls for result in comparison.regions):
         yield (

@@ -23,7 +23,9 @@ def draw_counts(rng: np.random.Generator, n_draws: int, n_items: int, least_dist
 def condition_counts(rng: np.random.Generator, conditions: Sequence[str], n_draws: int) -> np.ndarray:
     """Copies (draw, condition), first the data as they are. They belong to labels, not to row order."""
     drawn = draw_counts(rng, n_draws, len(conditions), least_distinct=3)
-    return np.concatenate([np.ones((1, len(conditions)), np.int32), drawn])[:, np.argsort(np.argsort(conditions))]
+    return np.concatenate([np.ones((1, len(conditions)), np.int32), drawn])[
+        :, np.argsort(np.argsort(conditions))
+    ]
 
 
 def covariance(samples: np.ndarray) -> np.ndarray:

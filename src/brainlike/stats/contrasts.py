@@ -44,7 +44,9 @@ def contrast(
     if others := [dim for dim in brain.dims if dim not in (by, "subject")]:
         raise InputError(f"The brain RDMs also have the axes {listing(others)}; select or average those.")
     if by == "subject" or len(levels) < 2:
-        raise InputError(f"A contrast needs at least 2 levels within participants; got {by} {listing(levels)}.")
+        raise InputError(
+            f"A contrast needs at least 2 levels within participants; got {by} {listing(levels)}."
+        )
     population, line_up = population_of(brain, generalize), LineUp.of(models, brain)
     if any(entry.fit for entry in line_up.candidates):
         raise InputError("A contrast takes fixed RDMs, not Reweighted ones.")
@@ -52,7 +54,8 @@ def contrast(
     counts = condition_counts(np.random.default_rng(seed), brain.conditions, n_draws)
     values = brain.grouped([by], [dim for dim in brain.dims if dim == "subject"])
     rows = pd.DataFrame(
-        [(entry.name, label) for entry in line_up.candidates for label in entry.labels], columns=["model", "layer"]
+        [(entry.name, label) for entry in line_up.candidates for label in entry.labels],
+        columns=["model", "layer"],
     )
 
     tables = []

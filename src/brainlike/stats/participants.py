@@ -14,7 +14,11 @@ def above_zero(scores: Mapping[str, xr.DataArray]) -> pd.DataFrame:
     """For each network's (layer, subject): the mean, its t interval, and one-sided p values with Holm's."""
     each = {name: one.transpose("layer", "subject").to_pandas() for name, one in scores.items()}
     values = pd.concat(each, names=["network", "layer"])
-    table = values.mean(axis=1, skipna=False).to_frame("score").assign(low=np.nan, high=np.nan, p_corrected=np.nan)
+    table = (
+        values.mean(axis=1, skipna=False)
+        .to_frame("score")
+        .assign(low=np.nan, high=np.nan, p_corrected=np.nan)
+    )
     if values.shape[1] > 1 and (known := table["score"].notna()).any():
         population = Population(values.shape[1], None)
         mean, sem = table["score"][known].to_numpy(), values[known].sem(axis=1).to_numpy()

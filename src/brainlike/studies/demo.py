@@ -41,7 +41,9 @@ def run_demo(out: PathLike) -> Results:
         "study": "compare",
         "images": "images",
         "brain": [f"{region}.nc" for region in PLANTED],
-        "networks": [{"name": name, "arguments": arguments, **factory} for name, arguments in NETWORKS.items()],
+        "networks": [
+            {"name": name, "arguments": arguments, **factory} for name, arguments in NETWORKS.items()
+        ],
         "simulated": "participants who copy a layer of a small, untrained network.",
     }
     return run_settings(settings_from(study, inputs), out)

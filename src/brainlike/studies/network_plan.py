@@ -52,7 +52,9 @@ def inspect_networks(
             if not file or engine.digests.of(file)[0] != facts.file_sha256:
                 facts = engine.check(step, again=True)
         if facts and facts.name in found:
-            engine.problems.append(f"{step.title}: the network {facts.name!r} is given twice; give each a name.")
+            engine.problems.append(
+                f"{step.title}: the network {facts.name!r} is given twice; give each a name."
+            )
         elif facts:
             found[facts.name] = network, facts
     return list(found.values())

@@ -52,7 +52,9 @@ def loaded(settings: NetworkSettings, facts: NetworkFacts) -> Iterator["Network"
     with importable(facts.code_folder):
         network = _load(settings)
         changed = settings.runs_own_code and _code_sha256(settings, network, facts.code_folder, probe=False)
-        if network.weights_sha256() != facts.weights_sha256 or not facts.code_sha256.startswith(changed or ""):
+        if network.weights_sha256() != facts.weights_sha256 or not facts.code_sha256.startswith(
+            changed or ""
+        ):
             raise InputError(f"{facts.name}: its weights or code are not the same each time it is loaded.")
         yield network
 
@@ -69,7 +71,9 @@ def layer_rdms(
     grouping = None if all(image == name for image, name in conditions.items()) else conditions
     options: dict[str, Any] = {"metric": metric, "components": settings.components, "conditions": grouping}
     if settings.features:
-        features = read_features(settings.features, names=settings.names, layers=settings.layers, images=paths)
+        features = read_features(
+            settings.features, names=settings.names, layers=settings.layers, images=paths
+        )
         return feature_rdms(features, **options)
     from ..networks import extract
 
@@ -82,7 +86,7 @@ def _load(settings: NetworkSettings, seed: int = 0) -> "Network":
     from ..networks import loading
 
     source = _built(settings, seed) if settings.factory else settings.checkpoint or settings.label
-    network = loading.load_network(source, settings.preprocess and _preprocess(settings.preprocess))
+    network = loading.load_network(source, _preprocess(settings.preprocess) if settings.preprocess else None)
     return network if settings.is_timm else replace(network, name=settings.label)
 
 

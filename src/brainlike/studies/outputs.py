@@ -64,7 +64,9 @@ def check_folder(out: Path, image_folders: Iterable[Path]) -> None:
     """Fail now if `install` would."""
     for images in image_folders:
         if (out / FIGURES).resolve().is_relative_to(images.resolve()):
-            raise InputError(f"{out}: its figures would land among the images in {images}; choose another folder.")
+            raise InputError(
+                f"{out}: its figures would land among the images in {images}; choose another folder."
+            )
     for path in (out / REPORT, out / RESULTS, *out.glob("*.csv")):
         if path.is_dir():
             raise InputError(f"{path}: is a folder, where a file must be written.")

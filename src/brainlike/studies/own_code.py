@@ -40,7 +40,11 @@ def _source(name: str) -> Path | None:
 def _modules_in(folder: str) -> list[str]:
     """Not those of an environment that merely lies inside the folder."""
     tops = {path.stem: path for path in Path(folder).iterdir() if path.is_dir() or path.suffix == ".py"}
-    own = {top for top, path in tops.items() if top in sys.modules and (_source(top) or path).is_relative_to(path)}
+    own = {
+        top
+        for top, path in tops.items()
+        if top in sys.modules and (_source(top) or path).is_relative_to(path)
+    }
     return [name for name in sys.modules if name.partition(".")[0] in own]
 
 

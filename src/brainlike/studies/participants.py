@@ -47,7 +47,9 @@ class Roster:
         for subject in self.included(key, known):
             if subject not in by_subject:
                 self._missing(f"{key}.{main_name}", subject, main.filled({"subject": subject}))
-            found[subject] = [self._recording(key, patterns, subject, one) for one in by_subject.get(subject, [])]
+            found[subject] = [
+                self._recording(key, patterns, subject, one) for one in by_subject.get(subject, [])
+            ]
         return found
 
     def _recording(
@@ -60,7 +62,9 @@ class Roster:
         return Recording({name: label for name, label in sorted(labels.items()) if name != "subject"}, files)
 
     def _missing(self, key: str, subject: str, path: Path) -> None:
-        self._problems.append(f"{key}: participant {subject} has no file {path}; add it, or list them in [exclude].")
+        self._problems.append(
+            f"{key}: participant {subject} has no file {path}; add it, or list them in [exclude]."
+        )
 
     def included(self, key: str, found: Collection[str]) -> list[str]:
         """Those of `found` who are analysed, in natural order."""
@@ -70,7 +74,9 @@ class Roster:
             if absent := [one for one in expected if one not in found and one not in excluded]:
                 self._problems.append(f"{key}: has no data of participant {listing(absent)}.")
             if unlisted := [one for one in found if one not in expected and one not in excluded]:
-                self._problems.append(f"{key}: has {listing(unlisted)}, in neither participants nor [exclude].")
+                self._problems.append(
+                    f"{key}: has {listing(unlisted)}, in neither participants nor [exclude]."
+                )
         kept = natural_sorted(one for one in found if one not in excluded)
         if not kept:
             self._problems.append(f"{key}: every participant is excluded.")
@@ -81,4 +87,6 @@ class Roster:
         known = natural_sorted(self._found | set(self._study.participants or ()))
         for subject in self._study.exclude:
             if known and subject not in known:
-                self._problems.append(f"exclude.{subject}: there is no such participant. {suggestion(subject, known)}")
+                self._problems.append(
+                    f"exclude.{subject}: there is no such participant. {suggestion(subject, known)}"
+                )

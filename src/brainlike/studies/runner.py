@@ -59,7 +59,10 @@ def dry_run(study: Study, out: PathLike | None = None) -> list[tuple[str, str]]:
         last = _checked_plan(study, engine, _out_folder(study, out))
         pending = {step.key for step in engine.pending(last)}
         return [
-            ("to run" if step.key in pending else "cached" if engine.store.has(step.key) else "unneeded", step.title)
+            (
+                "to run" if step.key in pending else "cached" if engine.store.has(step.key) else "unneeded",
+                step.title,
+            )
             for step in last.all_steps()
         ]
 

@@ -55,7 +55,9 @@ class Study(Section):
 
     def announcements(self) -> list[str]:
         """What a report says above all else."""
-        lines = [f"Simulated data, which say nothing about any brain: {self.simulated}"] if self.simulated else []
+        lines = (
+            [f"Simulated data, which say nothing about any brain: {self.simulated}"] if self.simulated else []
+        )
         if self.exclude:
             reasons = "; ".join(f"{subject} ({reason})" for subject, reason in self.exclude.items())
             lines.append(f"Excluded participants: {reasons}.")
@@ -87,6 +89,8 @@ def _problems(error: ValidationError, choices: Mapping[str, Any]) -> Iterator[st
         elif fault["type"] in ("model_type", "dict_type"):
             lines = [f"must be a table of keys; got {fault['input']!r}."]
         else:
-            wanted = fault["msg"].replace("Input should", "must").replace("greater than or equal to", "at least")
+            wanted = (
+                fault["msg"].replace("Input should", "must").replace("greater than or equal to", "at least")
+            )
             lines = [f"{wanted}; got {fault['input']!r}."]
         yield from (f"{key[1:]}: {line}" if key else line for line in lines)

@@ -139,6 +139,6 @@ def _check_one_order(files: dict[str, Path]) -> None:
                 raise InputError(
                     f"The file has no condition labels, and the order of the images is uncertain: "
                     f"{natural!r} comes before {other!r} in natural order, but after it when sorted {how}. "
-                    "State the order of the rows: conditions=[...] in Python, or --conditions FILE (`order` in "
-                    "a study file) with one name per line."
+                    "State the order of the rows: conditions=[...] in Python, or --conditions FILE "
+                    "(`order` in a study file) with one name per line."
                 )

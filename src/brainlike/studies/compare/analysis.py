@@ -33,7 +33,8 @@ def analyse(
     excluded: list[str],
     options: Options,
 ) -> tuple[list[RegionResult], list[Contrasts]]:
-    results, contrasts = [], []
+    results: list[RegionResult] = []
+    contrasts = []
     for title, regions in regions_of(name, sets[key], by, excluded):
         levels = {level: _evaluate(layers, region, controls, options) for level, region in regions.items()}
         results += levels.values()
@@ -46,7 +47,9 @@ def _factors(region: Region) -> tuple[str, ...]:
     return ("subject", "condition") if region.n_subjects > 1 else ("condition",)
 
 
-def _evaluate(layers: Mapping[str, RDMs], region: Region, controls: RDMs | None, options: Options) -> RegionResult:
+def _evaluate(
+    layers: Mapping[str, RDMs], region: Region, controls: RDMs | None, options: Options
+) -> RegionResult:
     factors = _factors(region)
     headline = evaluate(layers, region.rdms, generalize=factors, **options)
     result = RegionResult(replace(region, over_time=None), headline)
@@ -72,7 +75,9 @@ def _controls(layers: Mapping[str, RDMs], controls: RDMs, region: Region, option
     together = evaluate({**layers, **models}, region.rdms, generalize=_factors(region), **options)
     table, pairs = together.table(), together.pairwise
     method = "pearson" if options["method"].endswith(("pearson", "cosine")) else "spearman"
-    partial = {name: partial_compare(own, region.rdms, controls, method=method) for name, own in layers.items()}
+    partial = {
+        name: partial_compare(own, region.rdms, controls, method=method) for name, own in layers.items()
+    }
     return Controls(
         table[table["model"].isin(models)],
         pairs[pairs["first"].isin(layers) & pairs["second"].isin(models)],
@@ -92,7 +97,10 @@ def _contrasts(
     courses = {level: result.over_time.layers for level, result in levels.items() if result.over_time}
     pairs = list(combinations(courses, 2))
     try:
-        tables = [difference_clusters(courses[a], courses[b], options["seed"]).assign(first=a, second=b) for a, b in pairs]
+        tables = [
+            difference_clusters(courses[a], courses[b], options["seed"]).assign(first=a, second=b)
+            for a, b in pairs
+        ]
     except InputError as error:
         one.omissions.append(f"the levels' time courses are not contrasted. {error}")
         return found

@@ -65,7 +65,9 @@ def plan(study: Settings, engine: Engine) -> Step:
     }
     controls = None
     if study.stimuli and (study.stimuli.categories or study.stimuli.controls):
-        controls = Step("Control models", f"{_HERE}.stimuli:controls", study.images, study.stimuli, threaded=True)
+        controls = Step(
+            "Control models", f"{_HERE}.stimuli:controls", study.images, study.stimuli, threaded=True
+        )
     options = {"method": study.method, "n_boot": study.n_boot, "seed": study.seed}
     findings = [
         Step(
@@ -118,7 +120,9 @@ def _sources(
     sets = Step(f"{label}, all participants", f"{_HERE}.regions:join_participants", each, threaded=True)
     parts = list(brain.masks or brain.channels or [""])
     alone = brain.key if brain.rdms and brain.key else brain.source
-    return [_Source(_prefixed(brain.name, part or alone, 2 if part else 1), path, sets, part) for part in parts]
+    return [
+        _Source(_prefixed(brain.name, part or alone, 2 if part else 1), path, sets, part) for part in parts
+    ]
 
 
 def _prefixed(name: str | None, part: str, count: int) -> str:
@@ -131,7 +135,9 @@ def _unique_names(sources: list[_Source], problems: list[str]) -> list[str]:
     for shown in (lambda path: path.stem, lambda path: f"{path.parent.name}/{path.name}", str):
         counts = Counter(names)
         names = [
-            name if counts[name] == 1 else shown(one.path) + ("" if one.name == one.path.stem else f":{one.name}")
+            name
+            if counts[name] == 1
+            else shown(one.path) + ("" if one.name == one.path.stem else f":{one.name}")
             for name, one in zip(names, sources, strict=True)
         ]
     problems += [
@@ -146,6 +152,6 @@ def _hashes(study: Settings, design: Design, findings: list[Step], engine: Engin
     for step in findings:
         step.identify(engine.digests)
     read = [path for last in findings for step in last.all_steps() for path in step.stamps]
-    read += filter(None, [study.order, study.stimuli and study.stimuli.table])
+    read += filter(None, [study.order, study.stimuli.table if study.stimuli else None])
     files = {study.as_written(path): engine.digests.of(path)[0] for path in read if path != study.images}
     return {f"names and pixels of the images in {study.as_written(study.images)}": design.sha256} | files

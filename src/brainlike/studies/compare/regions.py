@@ -37,7 +37,9 @@ def read_participant(recordings: Sequence[Recording], **rows: Any) -> dict[str, 
             raise InputError(f"{path}: holds several RDM sets; choose one as the key: {listing(sets, 30)}.")
         (rdms,) = sets.values()
         if rdms.sizes.get("subject", 1) > 1:
-            raise InputError(f"{path}: holds {rdms.sizes['subject']} RDMs of one participant; name that axis in dims.")
+            raise InputError(
+                f"{path}: holds {rdms.sizes['subject']} RDMs of one participant; name that axis in dims."
+            )
         files[" ".join(recording.labels.values())] = rdms.mean("subject") if "subject" in rdms.dims else rdms
     repeats = list(recordings[0].labels)
     whole = stack(files, repeats[-1]) if repeats else files[""]
@@ -49,7 +51,9 @@ def join_participants(each: Mapping[str, Mapping[str, RDMs]]) -> dict[str, RDMs]
     return {name: stack({subject: own[name] for subject, own in each.items()}, "subject") for name in regions}
 
 
-def outline(path: Path, sets: Mapping[str, RDMs], by: str | None, excluded: list[str]) -> dict[str, list[str]]:
+def outline(
+    path: Path, sets: Mapping[str, RDMs], by: str | None, excluded: list[str]
+) -> dict[str, list[str]]:
     """Check a file's sets, and give each one's participants."""
     try:
         for name, rdms in sets.items():

@@ -50,7 +50,9 @@ def _read(folder: Path, stimuli: Stimuli) -> tuple[Table, dict[str, str]]:
     labels = list(files)
     images = [labels[index] for index in match_images(table, stimuli.image, files.values())]
     check_unique(images, f"{table.source}: its images")
-    return table, dict(zip(images, table.text(stimuli.condition) if stimuli.condition else images, strict=True))
+    return table, dict(
+        zip(images, table.text(stimuli.condition) if stimuli.condition else images, strict=True)
+    )
 
 
 def _attributes(table: Table, stimuli: Stimuli, conditions: dict[str, str]) -> pd.DataFrame:

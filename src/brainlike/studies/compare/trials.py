@@ -31,13 +31,15 @@ def participant_rdms(
     tables, parts, residuals = [], {}, []
     for recording in recordings:
         path = next(iter(recording.files.values()))
-        parts[path], table, noise = _read(recording, options, mask_labels)
+        parts[path], table, own_noise = _read(recording, options, mask_labels)
         if (count := len(next(iter(parts[path].values())).values)) != len(table):
             raise InputError(f"{path}: has {count} trials, but {table.source} has {len(table)} rows.")
         tables.append(_labelled(table, recording, options, conditions, by))
-        residuals.append(noise)
+        residuals.append(own_noise)
     trials = pd.concat(tables, ignore_index=True)
-    metric = options.metric or ("crossnobis" if options.run or "run" in recordings[0].labels else "correlation")
+    metric = options.metric or (
+        "crossnobis" if options.run or "run" in recordings[0].labels else "correlation"
+    )
     if residuals[0] and metric not in ("crossnobis", "mahalanobis"):
         raise InputError(f"residuals serve crossnobis and mahalanobis; the metric is {metric}.")
     every = tuple(natural_sorted(set(conditions.values())))
@@ -127,5 +129,7 @@ def _labelled(
     runs = encode(used.text(options.run))[1] if options.run else np.zeros(len(used), int)
     trials.loc[kept, "run"] = [repr([*recording.labels.values(), int(run)]) for run in runs]
     if by:
-        trials.loc[kept, "level"] = [recording.labels[by]] * len(used) if by in recording.labels else used.text(by)
+        trials.loc[kept, "level"] = (
+            [recording.labels[by]] * len(used) if by in recording.labels else used.text(by)
+        )
     return trials

@@ -37,7 +37,9 @@ def outputs(
     examples = {condition: files[image] for image, condition in reversed(design.conditions.items())}
     comparison = Comparison(
         {
-            facts.name: NetworkResult(layers[facts.name], facts.preprocessing, own["components"], bool(own["reference"]))
+            facts.name: NetworkResult(
+                layers[facts.name], facts.preprocessing, own["components"], bool(own["reference"])
+            )
             for facts, own in zip(networks, settings["networks"], strict=True)
         },
         regions,
@@ -45,7 +47,10 @@ def outputs(
         n_images=len(design.conditions),
         settings={**settings, "layers": {facts.name: facts.layers for facts in networks}},
         versions=versions(),
-        hashes={**hashes, **{f"weights of {one.name}": one.weights_sha256 for one in networks if one.preprocessing}},
+        hashes={
+            **hashes,
+            **{f"weights of {one.name}": one.weights_sha256 for one in networks if one.preprocessing},
+        },
         announcements=[*_simulation_notice(regions, settings), *announcements],
         notes=[*design.notes, *(note for facts in networks for note in facts.notes), *_group_notes(regions)],
         contrasts=[one for _, contrasts in findings for one in contrasts],
@@ -53,7 +58,9 @@ def outputs(
     tables = {f"{name}.csv": table for name, table in comparison.tables().items()}
     record = {"settings": comparison.settings, "versions": comparison.versions, "sha256": comparison.hashes}
     page = comparison_page(comparison)
-    return render("comparison", as_text(comparison), page, comparison.scores(), tables, _groups(regions), record)
+    return render(
+        "comparison", as_text(comparison), page, comparison.scores(), tables, _groups(regions), record
+    )
 
 
 def _thumbnail(path: Path) -> Image.Image:
@@ -63,7 +70,9 @@ def _thumbnail(path: Path) -> Image.Image:
 def _simulation_notice(regions: Sequence[RegionResult], settings: Mapping[str, Any]) -> list[str]:
     names = [one.region.name for one in regions if any(SIMULATED in note for note in one.region.rdms.notes)]
     unsaid = names and not settings["simulated"]
-    return [f"Simulated data: the results for {listing(names)} say nothing about any brain."] if unsaid else []
+    return (
+        [f"Simulated data: the results for {listing(names)} say nothing about any brain."] if unsaid else []
+    )
 
 
 def _group_notes(regions: Sequence[RegionResult]) -> list[str]:

@@ -58,7 +58,9 @@ def connected(execution: Execution, store: Store, memory: int) -> Iterator[Calla
         try:
             client = stack.enter_context(Client(address, timeout=_CONNECT_SECONDS, set_as_default=False))
         except (OSError, ValueError) as error:
-            raise InputError(f"execution.scheduler: no Dask scheduler answers at {address} ({error}).") from error
+            raise InputError(
+                f"execution.scheduler: no Dask scheduler answers at {address} ({error})."
+            ) from error
         yield partial(_run, client, store, memory)
 
 
@@ -72,11 +74,15 @@ def _run(client: Any, store: Store, memory: int, steps: Sequence[Step]) -> Itera
         try:
             outcome = future.result()
         except KilledWorker:
-            outcome = Outcome(step.key, f"{step.title}: its workers kept dying, most likely for lack of memory.")
+            outcome = Outcome(
+                step.key, f"{step.title}: its workers kept dying, most likely for lack of memory."
+            )
         except Exception as error:  # Such as a worker that has no brainlike, or a scheduler that went away.
             outcome = Outcome(step.key, f"{step.title}: {type(error).__name__} on the cluster: {error}")
         if not outcome.problem and not _arrived(store, step):
-            outcome = Outcome(step.key, f"The workers do not share the cache {store.folder}; set execution.cache.")
+            outcome = Outcome(
+                step.key, f"The workers do not share the cache {store.folder}; set execution.cache."
+            )
         yield outcome
 
 

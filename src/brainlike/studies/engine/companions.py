@@ -14,6 +14,9 @@ def companions(path: Path) -> list[Path]:
         names = re.findall(r"(?im)^(?:Data|Marker)File=(.+?)\s*$", path.read_text("utf-8", "replace"))
         found += [path.with_name(Path(name).name) for name in names]
     if suffix == ".fif":  # MNE cuts files of over 2 GB into numbered parts.
-        for pattern in (f"{escape(path.stem)}-[0-9]*.fif", re.sub(r"split-\d+", "split-*", escape(path.name))):
+        for pattern in (
+            f"{escape(path.stem)}-[0-9]*.fif",
+            re.sub(r"split-\d+", "split-*", escape(path.name)),
+        ):
             found += path.parent.glob(pattern)
     return sorted({file for file in found if file != path and file.is_file()})

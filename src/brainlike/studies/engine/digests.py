@@ -4,7 +4,8 @@ import hashlib
 import json
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib.metadata import PackageNotFoundError, requires, version
 from pathlib import Path
@@ -53,8 +54,8 @@ def joint_sha256(digests: Mapping[str, str]) -> str:
 class Digests:
     """The digests of one run's files. Each is read at most once."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, threads: int = 1) -> None:
+        self._store, self._threads = store, threads
         self._known: dict[Path, tuple[str, Stamps]] = {}
 
     def of(self, path: Path) -> tuple[str, Stamps]:
@@ -62,6 +63,12 @@ class Digests:
         if path not in self._known:
             self._known[path] = self._read(path)
         return self._known[path]
+
+    def read_all(self, paths: Iterable[Path]) -> None:
+        """Hash them side by side."""
+        if len(unread := [path for path in dict.fromkeys(paths) if path not in self._known]) > 1:
+            with ThreadPoolExecutor(self._threads) as pool:
+                list(pool.map(self.of, unread))
 
     def _read(self, path: Path) -> tuple[str, Stamps]:
         stamps = stamps_of(path)

@@ -84,7 +84,9 @@ def _put_together(kind: str, parts: Any) -> Any:
     if kind == "data frame":
         columns, labels, name, attrs = parts
         index = pd.Index(labels, name=name)
-        frame = pd.DataFrame({key: pd.Series(one, index, dtype) for key, (one, dtype) in columns.items()}, index)
+        frame = pd.DataFrame(
+            {key: pd.Series(one, index, dtype) for key, (one, dtype) in columns.items()}, index
+        )
         frame.attrs = attrs
         return frame
     if kind == "data array":

@@ -22,8 +22,9 @@ Run = Callable[[Sequence[Step]], Iterator[Outcome]]
 
 class Engine:
     def __init__(self, execution: Execution, store: Store) -> None:
-        self.execution, self.store, self.digests = execution, store, Digests(store)
+        self.execution, self.store = execution, store
         self.cores = execution.workers or thread_count()
+        self.digests = Digests(store, self.cores)
         self.memory = parse_size(execution.memory) if execution.memory else budget()
         self.problems: list[str] = []
         self.computed: list[str] = []

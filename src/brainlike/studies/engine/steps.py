@@ -24,7 +24,14 @@ class Step:
     """
 
     def __init__(
-        self, title: str, function: str, /, *arguments: Any, threaded: bool = False, reads: Any = (), **named: Any
+        self,
+        title: str,
+        function: str,
+        /,
+        *arguments: Any,
+        threaded: bool = False,
+        reads: Any = (),
+        **named: Any,
     ) -> None:
         self.title, self.function, self.threaded = title, function, threaded
         self.arguments, self.named, self.reads = arguments, named, reads
@@ -44,22 +51,42 @@ class Step:
     def identify(self, digests: Digests) -> str:
         """Set `key`, from the code, the settings, the files' content and the keys of the steps it needs."""
 
+        def of_file(path: Path) -> Any:
+            digest, self.stamps[path] = digests.of(path)
+            return {"name": "" if path.is_dir() else path.name, "sha256": digest}
+
+        if not self.key:
+            digests.read_all(self._unread_files())
+            text = self._described(lambda step: {"step": step.identify(digests)}, of_file)
+            self.key = hashlib.sha256(text.encode()).hexdigest()
+        return self.key
+
+    def _unread_files(self) -> list[Path]:
+        found: list[Path] = []
+        seen: set[Step] = set()
+
+        def visit(step: Step) -> None:
+            if not step.key and step not in seen:
+                seen.add(step)
+                step._described(visit, found.append)
+
+        visit(self)
+        return found
+
+    def _described(self, of_step: Callable[["Step"], Any], of_file: Callable[[Path], Any]) -> str:
         def describe(value: Any) -> Any:
             if isinstance(value, Step):
-                return {"step": value.identify(digests)}
+                return of_step(value)
             if isinstance(value, Path):
-                digest, self.stamps[value] = digests.of(value)
-                return {"name": "" if value.is_dir() else value.name, "sha256": digest}
+                return of_file(value)
             if isinstance(value, BaseModel):
                 return dict(value)
             if is_dataclass(value):
                 return {field.name: getattr(value, field.name) for field in fields(value)}
             raise TypeError(f"A step's argument cannot be a {type(value).__name__}.")
 
-        if not self.key:
-            whole = [code_version(), self.function, self.arguments, self.named, self.reads]
-            self.key = hashlib.sha256(json.dumps(whole, default=describe).encode()).hexdigest()
-        return self.key
+        whole = [code_version(), self.function, self.arguments, self.named, self.reads]
+        return json.dumps(whole, default=describe)
 
     def all_steps(self) -> Iterator["Step"]:
         """Itself and all that it rests on, each once, in an order in which they can run."""

@@ -67,7 +67,9 @@ class Store:
     def _own(self) -> list[Path]:
         """Entries, and the drafts of killed runs. The folder may hold the user's files too."""
         names = os.listdir(self.folder) if self.folder.is_dir() else []  # noqa: PTH208
-        return [self.folder / name for name in names if _ENTRY.fullmatch(name) or name.startswith(SCRATCH_PREFIX)]
+        return [
+            self.folder / name for name in names if _ENTRY.fullmatch(name) or name.startswith(SCRATCH_PREFIX)
+        ]
 
     def size(self) -> tuple[int, int]:
         """How many entries there are, and their bytes with those of any drafts."""

@@ -57,6 +57,8 @@ def work(step: Step, store: Store, threads: int, memory: int) -> Outcome:
             problem = f"{step.title}: {cause(error)}"
         except Exception as error:  # Whatever one participant's data provoke, the others' work goes on.
             place = traceback.extract_tb(error.__traceback__)[-1]
-            problem = f"{step.title}: {type(error).__name__}: {error} ({place.filename}, line {place.lineno})."
+            problem = (
+                f"{step.title}: {type(error).__name__}: {error} ({place.filename}, line {place.lineno})."
+            )
     said = [str(one.message) for one in caught if not issubclass(one.category, _FOR_DEVELOPERS)]
     return Outcome(step.key, problem, list(dict.fromkeys(said)))
