@@ -5,7 +5,7 @@ parallel back ends abort in forked children or under other thread pools.
 """
 
 import hashlib
-import sys
+import re
 import tempfile
 from collections.abc import Callable
 from functools import cache
@@ -17,19 +17,27 @@ import numba
 from .folders import cache_root
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]+) import", re.MULTILINE)
+
+
+def _kernel_files(file: Path, found: dict[Path, str]) -> dict[Path, str]:
+    """The source of a file, and of the files with kernels that it imports, at any remove."""
+    if file not in found and file.is_file():
+        source = file.read_text(encoding="utf-8")
+        if "@kernel" in source or "intrinsic" in source:
+            found[file] = source
+            for dots, module in _RELATIVE_IMPORT.findall(source):
+                _kernel_files(file.parents[len(dots) - 1] / f"{module.replace('.', '/')}.py", found)
+    return found
 
 
 @cache
-def _cache_folder(package: str) -> str | None:
-    """A writable folder named after the source of all the package's kernels, if there is one.
+def _cache_folder(file: str) -> str | None:
+    """A writable folder named after the source of all that a file's kernels can call, if there is one.
 
     numba checks only a function's own file, so a cached caller would keep an edited callee's old code.
     """
-    digest = hashlib.sha256()
-    for path in sorted(Path(sys.modules[package].__path__[0]).rglob("*.py")):
-        source = path.read_bytes()
-        if b"@kernel" in source or b"intrinsic" in source:
-            digest.update(source)
+    digest = hashlib.sha256("".join(_kernel_files(Path(file), {}).values()).encode())
     folder = cache_root() / "kernels" / digest.hexdigest()[:16]
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -40,7 +48,7 @@ def _cache_folder(package: str) -> str | None:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    folder = _cache_folder(function.__module__.partition(".")[0])
+    folder = _cache_folder(function.__code__.co_filename)
     config: Any = numba.config
     previous, config.CACHE_DIR = config.CACHE_DIR, folder or ""
     try:
