@@ -4,6 +4,8 @@ from .feature_pca import pca_scores as pca_scores
 from .inpainting import VGG16_LAYERS as VGG16_LAYERS
 from .inpainting import discriminator as discriminator
 from .inpainting import inpainter as inpainter
+from .scores import layer_scores as layer_scores
+from .scores import untrained_copy as untrained_copy
 from .loading import load_network as load_network
 from .regions import region_units as region_units
 from .resnets import resnet as resnet

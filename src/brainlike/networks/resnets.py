@@ -14,6 +14,8 @@ from .preprocessing import Preprocessing
 BLOCKS = {4: (1,), 6: (1, 1), 10: (1, 1, 1, 1), 18: (2, 2, 2, 2), 34: (3, 4, 6, 3)}
 """Blocks in each stage, by depth: the count of convolutions and one pool, without the shortcuts."""
 
+RESNET_TAPS = ("conv1", "maxpool", "layer*.conv?", "fc")
+
 BlockPlan = dict[str, Any]
 """`widths` out of each convolution (two, or a bottleneck's three), `groups`, `stride` and `projects`."""
 
@@ -58,7 +60,7 @@ class Classifier(Architecture):
     def __init__(self, stem: int, stages: Sequence[nn.Module], features: int, classes: int) -> None:
         super().__init__()
         self.preprocessing = imagenet_preprocessing()
-        self.default_layers = ("conv1", "maxpool", "layer*.conv?", "fc")
+        self.default_layers = RESNET_TAPS
         self.conv1 = _convolution(3, stem, 7, 2)
         self.bn1 = nn.BatchNorm2d(stem)
         self.relu = nn.ReLU(inplace=True)

@@ -38,13 +38,14 @@ def hub_file(repository: str) -> Path | None:
 
 
 def inspect_networks(
-    engine: Engine, networks: Sequence[NetworkSettings], folder: Path, key: str = "networks"
+    engine: Engine, networks: Sequence[NetworkSettings], folder: Path, keys: Sequence[str] = ()
 ) -> list[tuple[NetworkSettings, NetworkFacts]]:
-    """Those that pass their checks; the others' problems go to the engine."""
+    """Those that pass their checks; the others' problems go to the engine, under their `keys`."""
     found: dict[str, tuple[NetworkSettings, NetworkFacts]] = {}
     for number, network in enumerate(networks, 1):
         place = str(folder) if network.runs_own_code else ""
-        step = Step(f"{key}[{number}]", f"{STEPS}:inspect", network, place, reads=network.side_files())
+        key = keys[number - 1] if keys else f"networks[{number}]"
+        step = Step(key, f"{STEPS}:inspect", network, place, reads=network.side_files())
         # Nothing short of running the user's code shows what else it reads.
         facts = engine.check(step, again=network.runs_own_code)
         if facts and network.is_timm and step.title not in engine.computed:
