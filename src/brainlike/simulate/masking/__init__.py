@@ -1,0 +1,1 @@
+"""The masking experiment with a planted truth: as epochs in memory, or as a lab's files."""
