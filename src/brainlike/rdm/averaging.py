@@ -13,6 +13,18 @@ def cell_means(trials: np.ndarray, cells: np.ndarray, n_cells: int) -> np.ndarra
     return means
 
 
+def weighted_cell_means(
+    trials: np.ndarray, cells: np.ndarray, n_cells: int, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Means (draw, time, cell, channel) under weights (draw, trial), and each cell's weight (draw, cell)."""
+    means = np.empty((len(weights), trials.shape[2], n_cells, trials.shape[1]))
+    totals = np.empty((len(weights), n_cells))
+    rows = np.ascontiguousarray(trials).reshape(len(trials), -1)
+    rows.flags.writeable = False
+    _average_weighted(rows, cells, np.ascontiguousarray(weights, np.float64), means, totals)
+    return means, totals
+
+
 def cell_residuals(trials: np.ndarray, cells: np.ndarray, n_cells: int) -> tuple[np.ndarray, int]:
     """What repeats differ by (sample, channel), pooled over time, and its degrees of freedom."""
     counts = np.bincount(cells, minlength=n_cells)
@@ -46,3 +58,42 @@ def _average(trials: np.ndarray, order: np.ndarray, counts: np.ndarray, means: n
                 for channel in range(n_channels):
                     mean[channel] /= count
         start += count
+
+
+@kernel
+def _average_weighted(
+    rows: np.ndarray, cells: np.ndarray, weights: np.ndarray, means: np.ndarray, totals: np.ndarray
+) -> None:
+    n_draws, n_times, n_cells, n_channels = means.shape
+    members, counts = np.empty((n_cells, len(rows)), np.intp), np.empty(n_cells, np.intp)
+    total = np.empty(n_channels * n_times)
+    by_channel = total.reshape(n_channels, n_times)
+    for draw in range(n_draws):
+        counts[:], totals[draw] = 0, 0
+        for trial, cell in enumerate(cells):
+            if weights[draw, trial] > 0:
+                members[cell, counts[cell]] = trial
+                counts[cell] += 1
+                totals[draw, cell] += weights[draw, trial]
+        for cell in range(n_cells):
+            _sum_rows(rows, members[cell, : counts[cell]], weights[draw], total)
+            scale = 1 / totals[draw, cell] if counts[cell] else 0.0
+            for time in range(n_times):
+                for channel in range(n_channels):
+                    means[draw, time, cell, channel] = scale * by_channel[channel, time]
+
+
+@kernel
+def _sum_rows(rows: np.ndarray, chosen: np.ndarray, weights: np.ndarray, total: np.ndarray) -> None:
+    total[:] = 0
+    in_fours = len(chosen) - len(chosen) % 4
+    for i in range(0, in_fours, 4):
+        a, b, c, d = rows[chosen[i]], rows[chosen[i + 1]], rows[chosen[i + 2]], rows[chosen[i + 3]]
+        wa, wb = weights[chosen[i]], weights[chosen[i + 1]]
+        wc, wd = weights[chosen[i + 2]], weights[chosen[i + 3]]
+        for k in range(len(total)):
+            total[k] += wa * a[k] + wb * b[k] + wc * c[k] + wd * d[k]
+    for i in range(in_fours, len(chosen)):
+        a, wa = rows[chosen[i]], weights[chosen[i]]
+        for k in range(len(total)):
+            total[k] += wa * a[k]

@@ -13,7 +13,7 @@ from .intake import axis_labels
 from .metrics import crossvalidated_distances, plain_distances
 from .noise import Whitener, fit_whitener
 from .pairs import pair_count, pair_indices
-from .patterns import Patterns, as_patterns
+from .patterns import Patterns, as_patterns, without_gaps
 from .rdms import RDMs
 
 METRICS = ("correlation", "cosine", "sqeuclidean", "mahalanobis", "crossnobis")
@@ -96,7 +96,7 @@ class _Design:
         """Write the RDMs (time, pair) of one recording (trial, channel, time)."""
         condition, run = self.condition, self.run
         if not np.isfinite(trials.sum()) or (residuals is not None and not np.isfinite(residuals.sum())):
-            kept, trials, residuals = self._without_gaps(trials, residuals)
+            kept, trials, residuals = without_gaps(trials, residuals, self.notes)
             condition, run = condition[kept], run[kept]
         _, n_channels, n_times = trials.shape
         if self.metric == "correlation" and n_channels < 2:
@@ -134,30 +134,6 @@ class _Design:
         missing: list[int] = []
         spread(work, n_times, 8 * (n_cells * n_channels + self.n_conditions**2))
         self.missing += sum(missing)
-
-    def _without_gaps(
-        self, trials: np.ndarray, residuals: np.ndarray | None
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-        """Drop the trials, then the channels, that hold NaN."""
-        channels = np.ones(trials.shape[1], bool)
-        rows = []
-        for block in [trials] if residuals is None else [trials, residuals]:
-            if np.isinf(block).any():
-                raise InputError("The patterns or residuals include infinity; mark missing data with NaN.")
-            gaps = np.isnan(block)
-            rows.append(~gaps.all(1).any(1))
-            channels &= ~gaps[rows[-1]].any((0, 2))
-        if not channels.any() or not all(kept.any() for kept in rows):
-            raise InputError("Every trial or every channel has missing values (NaN); nothing is left.")
-        self.notes.append(
-            f"Left out for missing values: {np.sum(~rows[0])} of {len(trials)} trials and "
-            f"{np.sum(~channels)} of {len(channels)} channels."
-        )
-        return (
-            rows[0],
-            trials[rows[0]][:, channels],
-            None if residuals is None else residuals[rows[1]][:, channels],
-        )
 
     def _whitener(
         self, trials: np.ndarray, cells: np.ndarray, n_cells: int, residuals: np.ndarray | None

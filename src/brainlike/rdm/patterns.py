@@ -102,3 +102,28 @@ def _from_data_array(array: xr.DataArray, what: str) -> Patterns:
         array[channel].values if channel in array.coords else None,
         {str(name): coord.values for name, coord in array.coords.items() if coord.dims == (trial,)},
     )
+
+
+def without_gaps(
+    trials: np.ndarray, residuals: np.ndarray | None, notes: list[str]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """Drop the trials, then the channels, that hold NaN, and note it. The kept trials' mask comes first."""
+    channels = np.ones(trials.shape[1], bool)
+    rows = []
+    for block in [trials] if residuals is None else [trials, residuals]:
+        if np.isinf(block).any():
+            raise InputError("The patterns or residuals include infinity; mark missing data with NaN.")
+        gaps = np.isnan(block)
+        rows.append(~gaps.all(1).any(1))
+        channels &= ~gaps[rows[-1]].any((0, 2))
+    if not channels.any() or not all(kept.any() for kept in rows):
+        raise InputError("Every trial or every channel has missing values (NaN); nothing is left.")
+    notes.append(
+        f"Left out for missing values: {np.sum(~rows[0])} of {len(trials)} trials and "
+        f"{np.sum(~channels)} of {len(channels)} channels."
+    )
+    return (
+        rows[0],
+        trials[rows[0]][:, channels],
+        None if residuals is None else residuals[rows[1]][:, channels],
+    )
