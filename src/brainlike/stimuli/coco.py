@@ -26,6 +26,11 @@ class Instance:
     _annotation: dict[str, Any] = field(repr=False, compare=False)
     _index: COCO = field(repr=False, compare=False)
 
+    @property
+    def area(self) -> float:
+        """Its number of pixels, without drawing it if the file states that."""
+        return float(self._annotation.get("area") or self.mask().sum())
+
     def mask(self) -> np.ndarray:
         """Its pixels, as booleans of (y, x)."""
         if not self._annotation.get("segmentation"):

@@ -1,8 +1,11 @@
 """Image files as the RGB pictures that a viewer would show."""
 
 import hashlib
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -19,14 +22,56 @@ BACKGROUND = (128, 128, 128)
 _WHITE = {"I;16": 65535, "I;16L": 65535, "I;16B": 65535, "I;16N": 65535, "I": 65535, "F": 1}
 _TYPICAL_BYTES = 4_000_000
 
+Picture: TypeAlias = PathLike | Image.Image | np.ndarray
+
 
 def open_image(path: PathLike) -> Image.Image:
     """Decode a file to 8-bit RGB: upright by its EXIF tag, and on mid-grey where it is transparent."""
+    with _decoded(path) as image:
+        return _as_rgb(image)
+
+
+def pixels(picture: Picture) -> np.ndarray:
+    """A picture as (y, x), or (y, x, channel) with RGB or RGBA. Grey files keep their bit depth."""
+    if isinstance(picture, str | os.PathLike):
+        with _decoded(Path(picture).expanduser()) as image:
+            return _as_array(image)
+    if isinstance(picture, Image.Image):
+        return _as_array(ImageOps.exif_transpose(picture))
+    values = np.asarray(picture)
+    if values.ndim == 3 and values.shape[2] == 1:
+        values = values[..., 0]
+    if values.ndim < 2 or values.shape[2:] not in ((), (3,), (4,)) or not values.size:
+        raise InputError(f"A picture's array is (y, x), (y, x, 3) or (y, x, 4); got shape {values.shape}.")
+    if values.dtype.kind not in "buif" or not np.isfinite(values).all() or values.min() < 0:
+        raise InputError("A picture's values must be finite numbers, none of them negative.")
+    return values
+
+
+def unit_range(values: np.ndarray) -> np.ndarray:
+    """Pixels from 0 to 1. White is 65535 in 16 bits or more, 1 in floats that stay within it, else 255."""
+    top = values.max()
+    if values.dtype.kind in "bf" and top <= 1:
+        return values.astype(float)
+    white = 65535 if values.dtype.str[1:] == "u2" or (values.dtype.kind != "f" and top > 255) else 255
+    if top > white:
+        raise InputError(f"A picture's values run from 0 to 1 or to {white}; got up to {top:g}.")
+    return values / white
+
+
+def _as_array(image: Image.Image) -> np.ndarray:
+    if image.has_transparency_data:
+        return np.asarray((_as_eight_bits(image) if image.mode in _WHITE else image).convert("RGBA"))
+    return pixels(np.asarray(image if image.mode in (*_WHITE, "L") else image.convert("RGB")))
+
+
+@contextmanager
+def _decoded(path: PathLike) -> Iterator[Image.Image]:
     try:
         with Image.open(path) as image:
             image.load()
             ImageOps.exif_transpose(image, in_place=True)
-            return _as_rgb(image)
+            yield image
     except UnidentifiedImageError as error:
         raise InputError(f"{path}: cannot be read as an image (its format is not recognised).") from error
     except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
