@@ -11,7 +11,7 @@ from .bootstrap import draw_counts
 from .time_courses import TimeResult, effects
 
 LEAST_SUBJECTS = 5
-_NUMBERS = ("height", "peak", "peak_low", "peak_high", "half_peak", "half_peak_low", "half_peak_high")
+NUMBERS = ("height", "peak", "peak_low", "peak_high", "half_peak", "half_peak_low", "half_peak_high")
 
 
 class Latencies(TimeResult):
@@ -56,34 +56,35 @@ def latencies(
     """
     check_count("n_boot", n_boot, 100)
     check_count("seed", seed, 0)
-    curves = effects(scores, other, chance, (*_NUMBERS, "note", "covers"))
+    curves = effects(scores, other, chance, (*NUMBERS, "note", "covers"))
     n, times = len(curves), curves["time"].values.astype(np.float64)
     if n < LEAST_SUBJECTS:
         raise InputError(f"Intervals for latencies need at least {LEAST_SUBJECTS} participants; got {n}.")
-    inside = _samples_in(window, times)
+    inside = samples_in(window, times)
     # A plain bootstrap is too narrow in small samples: it has the variance of n, not n - 1, and
     # normal tails. So every draw moves from the mean as much further as a t interval is wider.
     widening = np.sqrt(n / (n - 1)) * stdtrit(n - 1, 0.975) / ndtri(0.975)
     moves = widening * (draw_counts(np.random.default_rng(seed), n_boot, n) - 1) / n
     values = curves.values.reshape(n, -1, len(times))
-    numbers, notes = np.empty((values.shape[1], len(_NUMBERS))), [""] * values.shape[1]
+    numbers, notes = np.empty((values.shape[1], len(NUMBERS))), [""] * values.shape[1]
 
     def work(part: slice) -> None:
         for i in range(part.start, part.stop):
-            numbers[i], notes[i] = _estimate(values[:, i], moves, times, inside)
+            mean = values[:, i].mean(0)
+            numbers[i], notes[i] = describe_peak(mean, mean + moves @ values[:, i], times, inside)
 
     spread(work, len(numbers), 32 * n_boot * len(times))
     if n_missing := np.isnan(numbers).any(1).sum():
         first = notes[np.isnan(numbers).any(1).argmax()]
         warn(f"{n_missing} of {len(notes)} curves lack a latency; see `note`. The first: {first}")
     dims, shape = curves.dims[1:-1], curves.shape[1:-1]
-    columns = dict(zip(_NUMBERS, numbers.T, strict=True)) | {"note": np.array(notes)}
+    columns = dict(zip(NUMBERS, numbers.T, strict=True)) | {"note": np.array(notes)}
     variables = {name: (dims, column.reshape(shape)) for name, column in columns.items()}
     attrs = {"n_subjects": n, "n_boot": n_boot, "seed": seed, "window": times[inside][[0, -1]]}
     return Latencies(xr.Dataset(variables, {dim: curves[dim] for dim in dims}, attrs))
 
 
-def _samples_in(window: tuple[float, float] | None, times: np.ndarray) -> slice:
+def samples_in(window: tuple[float, float] | None, times: np.ndarray) -> slice:
     try:
         start, stop = (-np.inf, np.inf) if window is None else map(float, window)
     except (TypeError, ValueError):
@@ -98,15 +99,14 @@ def _samples_in(window: tuple[float, float] | None, times: np.ndarray) -> slice:
     return slice(inside[0], inside[-1] + 1)
 
 
-def _estimate(
-    values: np.ndarray, moves: np.ndarray, times: np.ndarray, inside: slice
+def describe_peak(
+    mean: np.ndarray, draws: np.ndarray, times: np.ndarray, inside: slice
 ) -> tuple[list[float], str]:
-    """The numbers of one curve (subject, time), and what a reader must know about them."""
-    mean = values.mean(0)
+    """The `NUMBERS` of one curve, given draws (draw, time) of it, and what a reader must know about them."""
     height = mean[inside].max()
     if height <= 0:
         return [height] + [np.nan] * 6, "The mean is nowhere above zero, so it has no peak."
-    peaks, halves = _locate(np.vstack([mean, mean + moves @ values]), times, inside)
+    peaks, halves = _locate(np.vstack([mean, draws]), times, inside)
     # A sample stands for all the times that are nearer to it than to its neighbours.
     borders = np.concatenate([times[:1], (times[1:] + times[:-1]) / 2, times[-1:]])
     peakless = np.isnan(halves[1:])
