@@ -4,11 +4,11 @@ from .feature_pca import pca_scores as pca_scores
 from .inpainting import VGG16_LAYERS as VGG16_LAYERS
 from .inpainting import discriminator as discriminator
 from .inpainting import inpainter as inpainter
-from .scores import layer_scores as layer_scores
-from .scores import untrained_copy as untrained_copy
 from .loading import load_network as load_network
 from .regions import region_units as region_units
 from .resnets import resnet as resnet
 from .resnets import tied_resnet as tied_resnet
+from .scores import layer_scores as layer_scores
+from .scores import untrained_copy as untrained_copy
 from .taps import check_layers as check_layers
 from .training.runs import train as train

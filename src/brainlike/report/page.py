@@ -1,10 +1,12 @@
 """One self-contained HTML page, made of sections that any study can supply."""
 
 import base64
+import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import style
@@ -57,6 +59,17 @@ class Page:
     title: str
     announcements: Sequence[str]
     sections: Sequence[Section]
+
+
+def provenance(
+    settings: Mapping[str, Any], hashes: Mapping[str, str], versions: Mapping[str, str], folded: bool = False
+) -> list[Block]:
+    rows = [(key, json.dumps(value, ensure_ascii=False)) for key, value in settings.items()]
+    return [
+        Table("Settings", ["Setting", "Value"], rows),
+        Table("Inputs", ["Input", "SHA-256"], list(hashes.items()), folded),
+        f"Versions: {', '.join(f'{name} {version}' for name, version in versions.items())}.",
+    ]
 
 
 def write_page(page: Page, path: Path, figures: Path) -> None:

@@ -1,6 +1,5 @@
 """The page of a comparison. A further section is one more entry in `_SECTIONS`."""
 
-import json
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -16,7 +15,7 @@ from .answer import findings, notes, scope
 from .comparison import Comparison, TimeTests
 from .factors import contrast_blocks, control_blocks
 from .methods import methods
-from .page import Block, Bullets, Page, Picture, Section, Table
+from .page import Block, Bullets, Page, Picture, Section, Table, provenance
 from .wording import counted, interval, moment, moments, number, p_value, percent
 
 _BAND = "Grey: the noise ceiling from its lower to its upper bound, where there is one."
@@ -245,10 +244,7 @@ def _methods(comparison: Comparison) -> Iterator[Block]:
 
 
 def _provenance(comparison: Comparison) -> Iterator[Block]:
-    settings = [(key, json.dumps(value, ensure_ascii=False)) for key, value in comparison.settings.items()]
-    yield Table("Settings", ["Setting", "Value"], settings)
-    yield Table("Inputs", ["Input", "SHA-256"], list(comparison.hashes.items()))
-    yield f"Versions: {', '.join(f'{name} {version}' for name, version in comparison.versions.items())}."
+    yield from provenance(comparison.settings, comparison.hashes, comparison.versions)
 
 
 _SECTIONS: dict[str, Callable[[Comparison], Iterator[Block]]] = {

@@ -80,7 +80,7 @@ class NetworkSettings(Section):
         return [listed] if listed and listed.is_file() else []
 
 
-def _network_table(value: Any) -> Any:
+def network_table(value: Any) -> Any:
     """A bare name, or a lone `name`, may be any kind of source."""
     table = {"name": value} if isinstance(value, str) else value
     if not isinstance(table, dict) or any(key in table for key in _SOURCES):
@@ -93,7 +93,7 @@ def _network_table(value: Any) -> Any:
 
 
 Networks = Annotated[
-    list[Annotated[NetworkSettings, BeforeValidator(_network_table)]],
+    list[Annotated[NetworkSettings, BeforeValidator(network_table)]],
     BeforeValidator(as_list),
     Field(min_length=1),
 ]
