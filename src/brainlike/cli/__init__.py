@@ -14,6 +14,7 @@ from .. import __version__
 from ..core.errors import InputError, StudyError, cause
 from .compare import compare
 from .examples import demo, fetch
+from .simulate import simulate
 from .stimuli import stimuli
 from .studies import cache, init, run
 from .train import train
@@ -23,6 +24,7 @@ app = typer.Typer(
 )
 for _command in (compare, init, run, cache, train, fetch, demo):
     app.command()(_command)
+app.add_typer(simulate, name="simulate")
 app.add_typer(stimuli, name="stimuli")
 
 

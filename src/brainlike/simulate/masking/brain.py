@@ -16,6 +16,7 @@ PLANTS = {
 STATES = ("unmasked", "masked")
 TIMES = np.arange(-26, 154) / 256
 SOURCES = 22
+SNR = 2.0
 
 WAVES = {"feedforward": (0.04, 0.16), "late": (0.11, 0.29), "unexplained": (0.04, 0.40)}
 """When each signal starts and ends, in seconds. It is a raised cosine in between."""
@@ -24,6 +25,12 @@ LEFT_BY_MASK = 0.3
 _UNEXPLAINED, _UNEXPLAINED_FEATURES = 0.6, 4
 _EVOKED = 0.6
 _MASK_NOISE, _MASK_SPAN = 1.3, (0.033, 0.533)
+
+
+def check_plant(plant: str, snr: float) -> None:
+    check_choice("plant", plant, PLANTS)
+    if not 0 <= snr < np.inf:
+        raise InputError(f"snr must be a number of at least 0; got {snr!r}.")
 
 
 def _bump(times: np.ndarray, start: float, end: float) -> np.ndarray:
@@ -54,9 +61,7 @@ class Brain:
 
         `snr` is a wave's peak over the noise in a cell's average, so smaller designs get cleaner trials.
         """
-        check_choice("plant", plant, PLANTS)
-        if not 0 <= snr < np.inf:
-            raise InputError(f"snr must be a number of at least 0; got {snr!r}.")
+        check_plant(plant, snr)
         members = np.eye(cells.max() + 1)[cells]
         amplitude = snr / np.sqrt(members.sum(0).mean())
 

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ...core.errors import check_count
-from .brain import SOURCES, STATES, TIMES, Brain
+from ...fit.experiment import Experiment, LayerScores
+from .brain import SNR, SOURCES, STATES, TIMES, Brain
 from .noise import epoch_basis, epoch_noise
 
 CATEGORIES = ("bird", "cat", "hydrant", "frisbee", "suitcase")
@@ -48,6 +49,11 @@ class SimulatedEpochs:
             data += epoch_noise(data.shape[:2], basis, rng)
             yield str(number), data
 
+    def experiment(self) -> Experiment:
+        """All of it, as the analyses take it."""
+        networks = [LayerScores(one.layers, one.family, one.depth, one.seed) for one in self.networks]
+        return Experiment(self.stimuli, dict(self.epochs()), networks, tables=self.trials, times=self.times)
+
 
 def simulate_epochs(
     plant: str = "masking",
@@ -59,7 +65,7 @@ def simulate_epochs(
     components: int = 20,
     channels: int = SOURCES,
     times: np.ndarray = TIMES,
-    snr: float = 2.0,
+    snr: float = SNR,
     seed: int = 0,
 ) -> SimulatedEpochs:
     """Clean epochs and made-up layer scores for 5 categories of `objects` objects on 4 backgrounds.

@@ -1,0 +1,54 @@
+"""Commands that write an experiment with a known truth."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from ..core.errors import InputError
+from .printing import show
+
+simulate = Typer(no_args_is_help=True, rich_markup_mode=None, help="Write an experiment with a known truth.")
+
+
+@simulate.command()
+def masking(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
+    plant: Annotated[
+        str | None,
+        Option(
+            metavar="WHAT",
+            help="masking (the default): the mask weakens a late signal. noise: it only adds noise. "
+            "depth: it does nothing. null: as --null.",
+        ),
+    ] = None,
+    null: Annotated[bool, Option("--null", help="Plant no effect of the mask or of depth.")] = False,
+    size: Annotated[str, Option(metavar="NAME", help="tiny, small or paper.")] = "small",
+    participants: Annotated[int | None, Option(help="Instead of the size's, like the next five.")] = None,
+    objects: Annotated[int | None, Option(help="In each of the 5 categories.")] = None,
+    rate: Annotated[int | None, Option(metavar="HZ", help="Of the EEG.")] = None,
+    depths: Annotated[str | None, Option(metavar="LIST", help="Of the ResNets, such as 4,10,34.")] = None,
+    seeds: Annotated[int | None, Option(help="Networks of each depth.")] = None,
+    pixels: Annotated[int | None, Option(help="The side of the images.")] = None,
+    snr: Annotated[float, Option(help="A signal's peak over the noise in a cell's average.")] = 2.0,
+    seed: Annotated[int, Option(help="Another seed is another experiment.")] = 0,
+) -> None:
+    """Stimuli, trained networks, logs, raw EEG and study.toml of a masking experiment."""
+    from ..simulate.masking.files import simulate_masking
+
+    if null and plant not in (None, "null"):
+        raise InputError(f"--null plants nothing, so it cannot go with --plant {plant}.")
+    study = simulate_masking(
+        folder,
+        "null" if null else plant or "masking",
+        size=size,
+        snr=snr,
+        seed=seed,
+        participants=participants,
+        objects=objects,
+        rate=rate,
+        depths=None if depths is None else depths.replace(",", " ").split(),
+        seeds=seeds,
+        pixels=pixels,
+    )
+    show(f"Wrote a simulated experiment; truth.json says what was planted. Next: brainlike run {study}")
