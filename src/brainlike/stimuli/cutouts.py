@@ -12,6 +12,7 @@ from .images import Picture, pixels, unit_range
 from .scrambling import as_bytes
 
 _LUMA = (0.299, 0.587, 0.114)
+_MOST_LABELS = 64
 _RIM = 2  # Outlines are inexact, so this many pixels around the object leave the scene with it.
 
 Square = tuple[float, float, float]
@@ -54,7 +55,7 @@ def cut_out(
     source = picture if isinstance(picture, str | os.PathLike) else name
     grey, alpha = _grey_and_alpha(picture)
     if mask is not None:
-        alpha = _coverage(mask)
+        alpha = _coverage(mask, source)
     if alpha is None:
         raise InputError(f"{source}: has no transparent pixels, so it needs a mask that marks the object.")
     if alpha.shape != grey.shape:
@@ -102,14 +103,18 @@ def _grey_and_alpha(picture: Picture) -> tuple[np.ndarray, np.ndarray | None]:
     return 255 * values[..., :3] @ _LUMA, values[..., 3] if transparent else None
 
 
-def _coverage(mask: Picture) -> np.ndarray:
-    """A mask's alpha, or else 1 where it is brighter than half of its maximum, which drops JPEG's ringing."""
+def _coverage(mask: Picture, source: object) -> np.ndarray:
+    """A mask's alpha, or else 1 where it is bright or holds a label."""
     values = pixels(mask)
     if values.ndim == 3:
         if values.shape[2] == 4 and np.ptp(values[..., 3]):
             return values[..., 3] / values[..., 3].max()
         values = values[..., :3].max(2)
-    return (values > values.max() / 2).astype(float)
+    labelled = values.dtype.kind != "f" and values.max() < _MOST_LABELS
+    marked = values > (0 if labelled else values.max() / 2)  # Half of white drops JPEG's ringing.
+    if np.concatenate([marked[0], marked[-1], marked[:, 0], marked[:, -1]]).mean() > 0.9:
+        raise InputError(f"{source}: its mask marks the whole border; the object must be white on black.")
+    return marked.astype(float)
 
 
 def _scene(grey: np.ndarray, hole: np.ndarray, square: Square, size: int) -> np.ndarray | None:

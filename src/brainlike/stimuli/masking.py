@@ -26,6 +26,7 @@ def masking_stimuli(
     scenes: Mapping[str, np.ndarray] | None = None,
     levels: Sequence[str] = LEVELS,
     grey: int = 128,
+    match_mean: bool = False,
     masks: int = 100,
     seed: int = 0,
     pixel_mm: float = 0.35,
@@ -33,8 +34,8 @@ def masking_stimuli(
 ) -> StimulusSet:
     """Put every object on uniform `grey`, and on one scrambled scene from each of the `levels` of complexity.
 
-    `scenes` are grey pictures of the cut-outs' size; by default, the objects' own. `masks` is the number of
-    patterns that trials can draw from.
+    `scenes` are grey pictures of the cut-outs' size; by default, the objects' own. `match_mean` moves
+    each background's mean to `grey`. `masks` is the number of patterns that trials can draw from.
     """
     check_count("masks", masks, 0)
     check_count("grey", grey, 0)
@@ -43,7 +44,10 @@ def masking_stimuli(
     check_file_names((UNIFORM, *levels), "Levels")
     check_file_names((cutout.name for cutout in cutouts), "Objects")
     scenes = _checked_scenes(cutouts, scenes, len(levels))
-    backgrounds = {name: phase_scramble(scenes[name], draws_for(seed, "scene", name)) for name in scenes}
+    mean = grey if match_mean else None
+    backgrounds = {
+        name: phase_scramble(scenes[name], draws_for(seed, "scene", name), mean) for name in scenes
+    }
     complexity = _graded(backgrounds, levels, pixel_mm, distance_mm)
 
     behind = {UNIFORM: [""] * len(cutouts)}
@@ -102,6 +106,7 @@ def _graded(
     if flat := [name for name in names if np.isnan(found[name].sc)]:
         raise InputError(f"The scenes {listing(flat)} have too little contrast to make backgrounds.")
     table = pd.DataFrame([{"scene": name} | asdict(found[name]) for name in names])
+    table["mean_grey"] = [backgrounds[name].mean() for name in names]
     table["score"], groups = complexity_levels(table["ce"].to_numpy(), table["sc"].to_numpy(), len(levels))
     table.insert(1, "background", [levels[group] if levels else "" for group in groups])
     return table

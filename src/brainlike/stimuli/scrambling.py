@@ -15,9 +15,13 @@ def as_bytes(levels: np.ndarray) -> np.ndarray:
     return np.rint(np.clip(levels, 0, 255)).astype(np.uint8)
 
 
-def phase_scramble(grey: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A (y, x) picture of grey levels with random phases; mean and amplitudes stay, up to clipping."""
-    return as_bytes(_with_random_phases(fft.rfft2(grey.astype(float)), grey.shape, rng))
+def phase_scramble(grey: np.ndarray, rng: np.random.Generator, mean: float | None = None) -> np.ndarray:
+    """A (y, x) picture of levels from 0 to 255 with random phases, clipped to that range.
+
+    Its amplitudes stay, and so does its mean unless another is given.
+    """
+    scrambled = _with_random_phases(fft.rfft2(grey.astype(float)), grey.shape, rng)
+    return as_bytes(scrambled if mean is None else scrambled + mean - grey.mean())
 
 
 def mask_patterns(
