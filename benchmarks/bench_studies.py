@@ -9,7 +9,7 @@ import pandas as pd
 from bench_command import command
 from timing import Row, best_of
 
-from brainlike.simulate.shapes import draw_shapes
+from brainlike.simulate.masking.objects import write_photographs
 
 STUDY = """
 study = "compare"
@@ -26,7 +26,7 @@ run = "run"
 
 def write_experiment(folder, subjects=60, images=24, runs=8, repeats=2):
     rng = np.random.default_rng(0)
-    draw_shapes(folder / "images", images, rng)
+    write_photographs(folder / "images", images, 64, rng)
     names = sorted(path.stem for path in (folder / "images").iterdir())
     np.savez(folder / "net.npz", images=names, **{layer: rng.normal(size=(images, 50)) for layer in "abc"})
     rows = [(name, run) for run in range(runs) for name in names * repeats]

@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
+from drawn import draw_shapes, untrained_network
 from studies.experiment import Experiment
 
 from brainlike.cli import main
 from brainlike.networks import extract, loading
 from brainlike.rdm.pairs import to_square
-from brainlike.simulate.shapes import draw_shapes
-from brainlike.simulate.untrained import untrained_network
 
 
 class Lab:

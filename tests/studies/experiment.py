@@ -4,8 +4,7 @@ import json
 
 import numpy as np
 import pandas as pd
-
-from brainlike.simulate.shapes import draw_shapes
+from drawn import draw_shapes
 
 IMAGES = [f"shape_{index:02d}" for index in range(1, 13)]
 

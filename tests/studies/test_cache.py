@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 import torch
 import xarray as xr
+from drawn import draw_shapes
 from PIL import Image
 from studies.experiment import IMAGES
 
 import brainlike as bl
 from brainlike.networks import Checkpoint, resnet
-from brainlike.simulate.shapes import draw_shapes
 from brainlike.studies.compare.settings import Brain, Settings, Stimuli
 from brainlike.studies.engine import digests, steps
 from brainlike.studies.engine.store import Missing, Store

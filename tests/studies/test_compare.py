@@ -7,20 +7,20 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from drawn import untrained_network
 from scipy.stats import spearmanr
+from studies.planted import NETWORKS, PLANTED, run_planted
 
 import brainlike as bl
 from brainlike.cli import main
-from brainlike.simulate.untrained import untrained_network
 from brainlike.studies.compare import regions
-from brainlike.studies.demo import NETWORKS, PLANTED, run_demo
 from brainlike.studies.runner import dry_run, settings_from
 
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    out = tmp_path_factory.mktemp("demo")
-    run_demo(out)
+def planted(tmp_path_factory):
+    out = tmp_path_factory.mktemp("planted")
+    run_planted(out)
     networks = {name: untrained_network(**arguments) for name, arguments in NETWORKS.items()}
     images = out / "inputs" / "images"
     return out, {
@@ -35,8 +35,8 @@ def regions_of(path):
     }
 
 
-def test_the_demo_recovers_its_planted_layers_and_says_it_is_simulated(demo):
-    out, _ = demo
+def test_planted_layers_are_recovered_and_said_to_be_simulated(planted):
+    out, _ = planted
     leaders = pd.read_csv(out / "summary.csv").drop_duplicates("region")
     assert {row.region: (row.network, row.best_layer) for row in leaders.itertuples()} == PLANTED
     top, answer = (out / "report.html").read_text(encoding="utf-8").split("<h2>Answer</h2>")
@@ -47,8 +47,8 @@ def test_the_demo_recovers_its_planted_layers_and_says_it_is_simulated(demo):
     assert answer.count("src=") == answer.count('src="data:') == len(list(out.glob("figures/*.png"))) > 0
 
 
-def test_scores_csv_equals_scipy(demo):
-    out, networks = demo
+def test_scores_csv_equals_scipy(planted):
+    out, networks = planted
     scores = pd.read_csv(out / "scores.csv")
     assert list(scores) == ["network", "layer", "region", "subject", "time", "score"]
     assert not scores.duplicated(list(scores)[:-1]).any()
@@ -61,8 +61,8 @@ def test_scores_csv_equals_scipy(demo):
         assert row.score == pytest.approx(spearmanr(layer.values, brain.values).statistic, abs=1e-9)
 
 
-def test_reweighted_scores_and_tests_over_time_are_those_of_the_public_functions(demo):
-    out, networks = demo
+def test_reweighted_scores_and_tests_over_time_are_those_of_the_public_functions(planted):
+    out, networks = planted
     network, layer = PLANTED["sensors"]
     layers, brain = networks[network], bl.read_rdms(out / "inputs" / "sensors.nc")
     summary = pd.read_csv(out / "summary.csv").set_index(["region", "network"]).loc["sensors", network]
@@ -83,8 +83,8 @@ def test_reweighted_scores_and_tests_over_time_are_those_of_the_public_functions
     assert "With its layers reweighted" in page and "is first detectable at" in page
 
 
-def test_results_open_in_plain_xarray(demo):
-    out, networks = demo
+def test_results_open_in_plain_xarray(planted):
+    out, networks = planted
     root = xr.load_dataset(out / "results.nc")
     np.testing.assert_allclose(root["score"], pd.read_csv(out / "scores.csv")["score"], atol=1e-12)
     assert root.attrs["format_version"] == 1

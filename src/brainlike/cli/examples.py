@@ -21,7 +21,7 @@ def fetch(
 def demo(
     out: Annotated[Path, Option(metavar="DIR", help="Where it all goes.")] = Path("brainlike-demo"),
 ) -> None:
-    """Run compare on simulated participants, with no download."""
+    """Simulate a masking experiment and analyse it, with no download."""
     from ..studies.demo import run_demo
 
-    show(run_demo(out))
+    show(run_demo(out, show))

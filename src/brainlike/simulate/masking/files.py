@@ -112,7 +112,7 @@ masks = "masks"
 raw = "eeg/sub-{{subject}}.bdf"
 trials = "logs/sub-{{subject}}.csv"
 rename = {{ {moved} }}
-eog = {json.dumps(EOG)}
+eog = {json.dumps([EOG[:2], EOG[2:]])}
 reference = {json.dumps(MASTOIDS)}
 
 [[networks]]
