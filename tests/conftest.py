@@ -29,3 +29,13 @@ def _cache_outside_the_users(tmp_path_factory):
         folder = tmp_path_factory.mktemp("steps")
         patch.setattr("brainlike.studies.engine.store.default_folder", lambda: folder)
         yield
+
+
+@pytest.fixture(scope="session")
+def masking_study(tmp_path_factory, _cache_outside_the_users):
+    """The one run from raw files: a tiny simulated experiment's folder, and its results. Change neither."""
+    import brainlike as bl
+    from brainlike.simulate.masking.files import simulate_masking
+
+    study = simulate_masking(tmp_path_factory.mktemp("masking"), size="tiny")
+    return study.parent, bl.run(study, out=tmp_path_factory.mktemp("masking-results"))
