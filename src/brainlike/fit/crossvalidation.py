@@ -12,9 +12,9 @@ from ..core.progress import progress
 from ..rdm.ceiling import ceiling_scores
 from ..rdm.comparison import LEAST_CELLS
 from ..rdm.rdms import RDMs, mean_of_present
-from .held_out import SCORES, pooled_score, score, split_half_bounds
+from .held_out import SCORES, pooled_score, score, score_fits, split_half_bounds
 from .problem import Problem
-from .solve import Ridge, weighted_sums
+from .solve import Ridge
 from .sources import REPEATS, Source, Trials
 from .splits import HoldOut, Selection, Split, make_splits
 from .weights import fit_problem
@@ -165,11 +165,8 @@ class _Job:
         targets = targets[:, :, tested] if shared else targets
         blocks = []
         for index, (fit, (predictors, _)) in enumerate(zip(fits, held, strict=True)):
-            weights = fit.weights[0]
-            predictions = weighted_sums(weights.reshape(1, -1, len(predictors)), predictors[None])
-            predictions = predictions.reshape(*weights.shape[:2], -1)
-            predictions += fit.intercepts[0][..., None]
-            blocks.append(score(predictions, targets[index // held.predictors.shape[1]], self.method))
+            own = targets[index // held.predictors.shape[1]]
+            blocks.append(score_fits(fit.weights[0], fit.intercepts[0], predictors, own, self.method))
 
         coords = problem.coords
         found = held.arrange(blocks)  # (*coords, step, participant)

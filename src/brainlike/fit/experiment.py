@@ -129,6 +129,11 @@ class Experiment:
                 for recording, masks in zip(self._recordings, self._in_state, strict=True)
             ]
         )
+        by_cell = self.trial_counts @ np.eye(len(self.cells))[self.cell_of_image]
+        if lacking := [name for name, counts in zip(self.subjects, by_cell, strict=True) if not counts.all()]:
+            self.notes.append(
+                warn(f"Some cells have no trial for {listing(lacking)}; their other cells are still used.")
+            )
 
     def _set_networks(self, networks: Networks) -> None:
         given = list(networks.values() if isinstance(networks, Mapping) else networks)

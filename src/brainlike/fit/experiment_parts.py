@@ -50,13 +50,14 @@ def column_levels(columns: Any, name: str, what: str) -> tuple[tuple[str, ...], 
     if name not in columns:
         raise InputError(f"{what} has no column {name!r}. {suggestion(name, list(map(str, columns)))}")
     column = columns[name]
-    if pd.isna(np.asarray(column)).any():
+    codes, entries = pd.factorize(np.asarray(column))
+    if (codes < 0).any():
         raise InputError(f"{what} has empty entries in its column {name!r}.")
-    codes, found = pd.factorize(np.array(as_labels(column, name), object))
-    levels = list(found)
+    found = as_labels(entries, name)
+    levels = list(dict.fromkeys(found))
     if isinstance(getattr(column, "dtype", None), pd.CategoricalDtype):
         levels = [level for level in as_labels(column.dtype.categories, name) if level in levels]
-    return tuple(levels), pd.Index(levels).get_indexer(found)[codes]
+    return tuple(levels), pd.Index(levels).get_indexer(list(found))[codes]
 
 
 def read_recording(
@@ -65,6 +66,8 @@ def read_recording(
     data = as_patterns(trials, "trials")
     if data.values.ndim != 3:
         raise InputError(f"Trials must be (trial, channel, time); got the axes {listing(data.coords)} too.")
+    if len(data.sensor_types) > 1:
+        raise InputError(f"The channels mix types with different units ({listing(data.sensor_types)}).")
     values, (n_trials, _, n_times) = data.values, data.values.shape
     if table is not None and len(table) != n_trials:
         raise InputError(f"There are {n_trials} trials, but their table has {len(table)} rows.")

@@ -5,7 +5,9 @@ import numpy as np
 from ..rdm.ceiling import pool
 from ..rdm.comparison import too_few_cells
 from ..rdm.rdms import mean_of_present
-from ..rdm.scoring import METHODS, Rows, is_constant, scores
+from ..rdm.scoring import METHODS, Rows, scores
+from .r_squared import r_squared, r_squared_of_fits
+from .solve import weighted_sums
 
 SCORES = (*METHODS, "r2")
 
@@ -13,25 +15,20 @@ SCORES = (*METHODS, "r2")
 def score(predictions: np.ndarray, targets: np.ndarray, method: str) -> np.ndarray:
     """(group, prediction, target) from (group, row, pair). NaN where two share too few cells."""
     if method == "r2":
-        result = _r_squared(predictions, targets)
-    else:
-        result = scores(Rows(predictions, method), Rows(targets, method))[0]
+        return r_squared(predictions, targets)
+    result = scores(Rows(predictions, method), Rows(targets, method))[0]
     result[too_few_cells(predictions, targets)] = np.nan
     return result
 
 
-def _r_squared(predictions: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """1 less the squared error as a share of the target's variation; 0 for a constant target."""
-    origin = np.nan_to_num(mean_of_present(targets, (1, 2)))[:, None, None]  # Spares digits below.
-    has_x, has_y = ((~np.isnan(side)).astype(float) for side in (predictions, targets))
-    x, y = (np.nan_to_num(side - origin, copy=False) for side in (predictions, targets))
-    if has_x.all():
-        has_x = has_x[:, :1]
-    squares = has_x @ (y**2).mT
-    variation = squares - (has_x @ y.mT) ** 2 / np.maximum(has_x @ has_y.mT, 1)
-    error = squares - 2 * x @ y.mT + x**2 @ has_y.mT
-    varies = (variation > 0) & ~is_constant(targets)[:, None]
-    return np.where(varies, 1 - error / np.where(varies, variation, 1), 0)
+def score_fits(
+    weights: np.ndarray, intercepts: np.ndarray, predictors: np.ndarray, targets: np.ndarray, method: str
+) -> np.ndarray:
+    """Scores (group, step, target) of fits (group, step, ...) that weigh predictors (predictor, pair)."""
+    if method == "r2":
+        return r_squared_of_fits(weights, intercepts, predictors, targets)
+    predictions = weighted_sums(weights.reshape(1, -1, len(predictors)), predictors[None])
+    return score(predictions.reshape(*weights.shape[:2], -1) + intercepts[..., None], targets, method)
 
 
 def pooled_score(others: np.ndarray, targets: np.ndarray, method: str) -> np.ndarray:

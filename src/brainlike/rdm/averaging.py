@@ -16,7 +16,10 @@ def cell_means(trials: np.ndarray, cells: np.ndarray, n_cells: int) -> np.ndarra
 def weighted_cell_means(
     trials: np.ndarray, cells: np.ndarray, n_cells: int, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Means (draw, time, cell, channel) under weights (draw, trial), and each cell's weight (draw, cell)."""
+    """Means (draw, time, cell, channel) under weights (draw, trial), and each cell's weight (draw, cell).
+
+    It streams through whole trials, where `cell_means` picks a few samples out of them in place.
+    """
     means = np.empty((len(weights), trials.shape[2], n_cells, trials.shape[1]))
     totals = np.empty((len(weights), n_cells))
     rows = np.ascontiguousarray(trials).reshape(len(trials), -1)
