@@ -22,14 +22,16 @@ class Replicates:
     """(participant, network, state, time)."""
     models: np.ndarray
     """(network,) codes from 0."""
-    by_object: np.ndarray
-    """(object, participant, model, state, time): the change without that object."""
+    by_objects: np.ndarray
+    """(object, then group, participant, model, state, time): the change without each."""
     by_object_networks: np.ndarray
     """(object, network, state, time): the same, averaged over participants and not over seeds."""
     by_participant: np.ndarray
     """(participant, model, state, time): the change in the others' mean, when that one trains no weights."""
     categories: np.ndarray
     """(object,) codes from 0. Categories are fixed, and objects are sampled within them."""
+    groups: np.ndarray
+    """(group, category) one object of each category, drawn at random."""
 
     def means(self) -> np.ndarray:
         """(model, state, time)."""
@@ -41,32 +43,32 @@ class Replicates:
         Each factor's variance includes the noise that it shares with the others. That is counted once:
         objects add only what all participants have in common, and seeds only what is left after both.
         """
-        n = len(self.observed)
+        n, n_objects = len(self.observed), len(self.categories)
         used = np.flatnonzero((weights != 0).any((1, 2)))
-        scores = _sum_states(self.observed, weights, np.flatnonzero(np.isin(self.models, used)), self.models)
-        models = self.models[np.isin(self.models, used)]
+        networks = np.flatnonzero(np.isin(self.models, used))
+        models = self.models[networks]
+        scores = _sum_states(self.observed, networks, weights[models])
         shares = 1 / np.bincount(models)[models]
-
         own = _deviations(np.tensordot(shares, scores, (0, 1)))
-        trained = sum(_sum_states(self.by_participant, weights, used).swapaxes(0, 1))
-        trained = -(n - 1) * _deviations(trained)
-        # What one participant does to another's score is in both deviations, and belongs in once.
-        participants = _squares(own) + np.maximum((own * trained).sum(0), 0)
 
-        changes = self._within_categories(_sum_states(self.by_object, weights, used).sum(2))
-        by_object = changes.mean(1)
-        objects = _squares(by_object) - _squares(_deviations(changes.swapaxes(0, 1)), 2)
+        changes = _sum_states(self.by_objects, used, weights[used]).sum(2)
+        singles, pairs = self._within_categories(changes[:n_objects]), self._pairs(changes)
+        by_object = singles.mean(1)
+        # A distance joins two objects, and the jackknife counts what is due to the pair for both of them.
+        objects = _common(singles) - np.clip(_common(pairs), 0, np.maximum(_common(singles), 0) / 2)
+        once = np.maximum(1 - _ratio(_squares(pairs.mean(1)), _squares(by_object), 0), 1 / 2)
 
-        network_changes = self._within_categories(
-            _sum_states(
-                self.by_object_networks, weights, np.flatnonzero(np.isin(self.models, used)), self.models
-            )
-        )
-        by_seed, seeds_dof, shared = _seeds(scores, network_changes, models)
-        seeds = _squares(by_seed) - shared
+        # Participants who train each other's weights covary. The objects' part holds as much of that as is
+        # due to noise in trials, but not what is due to the participants' own geometries.
+        trained = -(n - 1) * _deviations(_sum_states(self.by_participant, used, weights[used]).sum(1))
+        participants = _squares(own) + np.maximum((own * trained).sum(0) - np.maximum(objects, 0), 0)
+
+        by_network = self._within_categories(_sum_states(self.by_object_networks, networks, weights[models]))
+        by_seed, seeds_dof, with_participants, with_objects = _seeds(scores, by_network, models)
+        seeds = _squares(by_seed) - np.maximum(with_participants, once * with_objects)
 
         parts = np.maximum([participants, objects, seeds], 0)
-        dofs = np.broadcast_arrays(n - 1, len(self.categories) - self.categories.max() - 1, seeds_dof)
+        dofs = np.broadcast_arrays(n - 1, n_objects - self.categories.max() - 1, seeds_dof)
         total = parts.sum(0)
         # Satterthwaite's rule. Without any spread, the participants' count stands.
         dof = _ratio(total**2, (parts**2 / dofs).sum(0), n - 1)
@@ -82,6 +84,16 @@ class Replicates:
         centring = np.eye(len(sizes)) - averaging(self.categories)[self.categories]
         return np.tensordot(np.sqrt((sizes - 1) / sizes)[:, None] * centring, changes, 1)
 
+    def _pairs(self, changes: np.ndarray) -> np.ndarray:
+        """Deviations (group, participant, time) for what objects of different categories do only together."""
+        n_objects, spare = len(self.categories), np.bincount(self.categories) - 1
+        added, together = changes[self.groups].sum(1), changes[n_objects:]
+        added, rest = added - added.mean(0), together - added - (together - added).mean(0)
+        # With fewer objects every effect is a little weaker, which is no interaction.
+        rest -= added * _ratio((rest * added).sum((0, 1)), _squares(added, 2), 0)
+        n_pairs = (spare.sum() ** 2 - spare @ spare) / max(len(spare) * (len(spare) - 1), 1)
+        return rest * np.sqrt(n_pairs / (len(rest) - 1))
+
 
 def averaging(codes: np.ndarray) -> np.ndarray:
     """The matrix (code, item) that takes the mean of the items with each code."""
@@ -89,16 +101,18 @@ def averaging(codes: np.ndarray) -> np.ndarray:
     return members / members.sum(1, keepdims=True)
 
 
-def _sum_states(
-    values: np.ndarray, weights: np.ndarray, columns: np.ndarray, models: np.ndarray | None = None
-) -> np.ndarray:
-    """(..., column, time) from those `columns` of (..., column, state, time), each of one of `models`."""
-    rows = columns if models is None else models[columns]
-    return np.einsum("...cst,cst->...ct", values[..., columns, :, :], weights[rows])
+def _sum_states(values: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(..., column, time), from those `columns` of (..., column, state, time) and their weights."""
+    return np.einsum("...cst,cst->...ct", values[..., columns, :, :], weights)
+
+
+def _common(deviations: np.ndarray) -> np.ndarray:
+    """The variance that participants share, from deviations (unit, participant, time)."""
+    return _squares(deviations.mean(1)) - _squares(_deviations(deviations.swapaxes(0, 1)), 2)
 
 
 def _seeds(scores: np.ndarray, changes: np.ndarray, models: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The seeds' deviations (seed, time), their degrees of freedom, and the variance that is counted elsewhere.
+    """The seeds' deviations (seed, time), degrees of freedom, and overlap with participants and objects.
 
     `scores` is (participant, network, time), and `changes` the objects' deviations (object, network, time).
     """
@@ -114,7 +128,8 @@ def _seeds(scores: np.ndarray, changes: np.ndarray, models: np.ndarray) -> tuple
     return (
         deviations,
         _ratio(_squares(deviations) ** 2, unsure, 1),
-        np.maximum(with_participants, with_objects),
+        with_participants,
+        with_objects,
     )
 
 

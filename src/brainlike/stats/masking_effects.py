@@ -112,7 +112,9 @@ def _effects(models: MaskingModels, name: str, states: tuple[str, ...]) -> dict[
 class _Tests:
     """Contrasts of one study's scores. The last model of the replicates is the reliability."""
 
-    def __init__(self, replicates: Replicates, times: np.ndarray, inside: slice, alpha: float, seed: int):
+    def __init__(
+        self, replicates: Replicates, times: np.ndarray, inside: slice, alpha: float, seed: int
+    ) -> None:
         self.replicates, self.times, self.inside, self.alpha, self.seed = (
             replicates,
             times,

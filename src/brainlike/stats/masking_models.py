@@ -61,9 +61,10 @@ class MaskingModels:
         return np.arange(len(self.table)).repeat(self.table["seeds"])
 
     def predictors(self, images: np.ndarray) -> list[np.ndarray]:
-        """Each network's RDMs (layer, pair) under weights (1, image)."""
-        stacks = [rdms[0] for each in self.experiments for rdms in each.layer_rdms(images)] + self.design
-        return [stacks[index][layers] for index, layers in self.sources]
+        """Each network's RDMs (draw, layer, pair) under weights (draw, image)."""
+        stacks = [rdms for each in self.experiments for rdms in each.layer_rdms(images)]
+        stacks += [np.broadcast_to(rdms, (len(images), *rdms.shape)) for rdms in self.design]
+        return [stacks[index][:, layers] for index, layers in self.sources]
 
     def mean_of(self, name: str) -> np.ndarray:
         """Weights (model,) for the mean of a set's families."""

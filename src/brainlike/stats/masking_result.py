@@ -66,7 +66,7 @@ class MaskingEffects:
         return pd.DataFrame(rows, columns=["models", "effect", "scale", "start", "stop", "sign", "p"])
 
     def controls(self) -> pd.DataFrame:
-        """The deepest trained family less each control in the first state, where that is largest and least."""
+        """The deepest family's largest and least advantage over each control, in the first state."""
         rows, data = [], self.data
         family = data["model"].values[data["model_set"].values == TRAINED][-1]
         for control in data["control"].values:
@@ -101,7 +101,8 @@ class MaskingEffects:
             "masking": f"The networks fit {first} trials {better} than {other} ones",
             "interaction": f"Depth helps {more} in {first} trials than in {other} ones",
         }[kind]
-        size = f"{claim}, by up to {abs(row['height']):.3f} in r at {1000 * row['peak']:.0f} ms ({_p(row['p_raw'])})."
+        peak = f"{abs(row['height']):.3f} in r at {1000 * row['peak']:.0f} ms"
+        size = f"{claim}, by up to {peak} ({_p(row['p_raw'])})."
         reading = "" if kind == "depth" else _READINGS[row["verdict"]]
         return " ".join(filter(None, [size, _half_peak(row), reading]))
 

@@ -1,5 +1,6 @@
 """Halves of the objects for fitting and testing, and the units that the jackknife leaves out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ LEAST_OBJECTS = 4
 # Beyond this many, objects are left out in bundles, so that time does not grow with their square.
 _MOST_UNITS, _LEAST_BUNDLES = 120, 8
 _PARTICIPANT_FOLDS = 4
+_GROUPS = 32
 _ATTEMPTS = 200
 
 
@@ -25,6 +27,8 @@ class ObjectSplits:
     """(split, unit) 0 or 1."""
     folds: np.ndarray
     """(split, participant) codes from 0."""
+    groups: np.ndarray
+    """(group, stratum) units that are also left out together, which shows how they interact."""
 
     @classmethod
     def draw(cls, experiment: Experiment, n_splits: int, rng: np.random.Generator) -> "ObjectSplits":
@@ -40,11 +44,15 @@ class ObjectSplits:
         np.logical_or.at(covered, units, shown)
         sides = [_halves(strata, covered, rng) for _ in range(n_splits)]
         folds = [rng.permutation(len(experiment.subjects)) % _PARTICIPANT_FOLDS for _ in range(n_splits)]
-        return cls(units[experiment.object_of_image], strata, np.array(sides), np.array(folds))
+        members = [np.flatnonzero(strata == stratum) for stratum in range(strata.max() + 1)]
+        groups = np.transpose([rng.permutation(np.resize(each, _GROUPS)) for each in members])
+        return cls(units[experiment.object_of_image], strata, np.array(sides), np.array(folds), groups)
 
-    def weights(self, split: int, side: int, without: int = -1) -> np.ndarray:
-        """(1, image): 1 for the images of one half."""
-        return 1.0 * ((self.sides[split, self.unit_of_image] == side) & (self.unit_of_image != without))[None]
+    def weights(self, split: int, side: int, without: Sequence[int] = ()) -> np.ndarray:
+        """(image,): 1 for the images of one half."""
+        kept = 1.0 * (self.sides[split] == side)
+        kept[list(without)] = 0
+        return kept[self.unit_of_image]
 
 
 def _units(experiment: Experiment, shown: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
