@@ -34,7 +34,9 @@ def draw_object(name: str, category: str, pixels: int, rng: np.random.Generator)
     x = (across * np.cos(slant) + down * np.sin(slant)) / (radius * stretch)
     y = (down * np.cos(slant) - across * np.sin(slant)) * stretch / radius
     alpha = np.clip(0.5 + _inside(category, x, y) * radius * pixels / 2, 0, 1)
-    grey = rng.uniform(175, 225) + rng.normal(0, 10) * x + rng.normal(0, 10) * y
+    # Were all objects bright, a category's mean image would show its shape, and depth would add nothing.
+    contrast = rng.choice([-1, 1]) * rng.uniform(65, 105)
+    grey = _GREY + contrast + rng.normal(0, 10) * x + rng.normal(0, 10) * y
 
     clutter = rng.uniform()
     grain = pixels * (0.06 - 0.04 * clutter)
