@@ -61,7 +61,7 @@ def fit_whitener(residuals: np.ndarray, dof: int) -> Whitener:
     second = np.vdot(product, product) - (squares.sum(0) ** 2).sum()
     shrinkage = 1.0
     if second > 1e-12 * np.vdot(product, product):
-        estimate = n_samples / dof**2 * ((n_samples - 1) * fourth / second - 1)
+        estimate = n_samples / dof**2 * (dof * fourth / second - 1)
         shrinkage = float(np.clip(estimate, _LEAST_SHRINKAGE, 1))
 
     eigenvalues, directions = np.linalg.eigh(product)
