@@ -9,7 +9,7 @@ TIMES = np.arange(-26, 154) / 256
 
 
 def scores(n_seeds, families=("ResNet-10", "ResNet-4"), states=("unmasked", "masked")):
-    """Seeds' R², in which the first family gains from sample 30 to 39, and the last state loses from 40 on."""
+    """The first family gains R² from sample 30 to 39, and the last state loses from 40 on."""
     family = np.repeat(families, n_seeds)
     r2 = np.random.default_rng(0).normal(0, 0.01, (1, len(family), len(states), len(TIMES)))
     r2[:, :n_seeds, :, 26 + 30 : 26 + 40] += 0.2

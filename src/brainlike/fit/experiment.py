@@ -78,9 +78,10 @@ class Experiment:
         if len(self.cells) < 3:
             raise InputError(f"At least 3 cells are needed; {listing(cell)} give {listing(self.cells)}.")
         check_unique(self.cells, "The cells' names")
-        self.categories, self.category_of_image = (
-            column_levels(stimuli, category, "The stimulus table") if category else (("all",), 0 * code)
-        )
+        self.categories: tuple[str, ...] = ("all",)
+        self.category_of_image: np.ndarray = np.zeros_like(code)
+        if category:
+            self.categories, self.category_of_image = column_levels(stimuli, category, "The stimulus table")
         # Objects may be numbered anew in each category.
         objects, self.object_of_image = _combinations(stimuli, [*filter(None, [category]), object or image])
         self.objects = _joined(objects.iloc[:, -1:] if objects.iloc[:, -1].is_unique else objects)
