@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import blended_transform_factory
 
-from .style import SMALL, panels, plain
+from .style import PAGE_INCHES, SMALL, panels, plain
 
-_HEIGHT = 2.9
+_HEIGHT, _LEGEND = 2.9, 1.6
 _ROW = 0.125
 """Inches for each row of marks."""
 
@@ -31,6 +31,7 @@ class Marks:
     times: np.ndarray
     """In seconds."""
     colour: Any
+    """One, or one for each time."""
 
 
 @dataclass(frozen=True)
@@ -49,11 +50,15 @@ def plot_over_time(
     figure: Figure | None = None,
     width: float = 4.6,
     share_y: bool = True,
+    columns: int | None = None,
 ) -> Figure:
     """`times` and the shaded `window` are in seconds, and are shown in ms. One legend serves all panels."""
     rows = max(len(panel.marks) for panel in shown)
     height = min(_HEIGHT, 0.75 * width)
-    figure, axes, columns = panels(figure, len(shown), (width, height + rows * _ROW), (1.6, 0.1))
+    if columns:
+        width = max(width, (PAGE_INCHES - _LEGEND) / (columns + 1) + 0.01)
+    size = width, height + rows * _ROW
+    figure, axes, columns = panels(figure, len(shown), size, (_LEGEND, 0.1))
     legend: dict[str, Any] = {}
     ms = 1000 * np.asarray(times)
     for index, (axis, panel) in enumerate(zip(axes, shown, strict=True)):
@@ -77,8 +82,9 @@ def plot_over_time(
     for axis, panel, own in zip(axes, shown, limits, strict=True):
         low, high = (limits.min(), limits.max()) if share_y else own
         _mark(axis, panel.marks, low, high, rows, height - 0.7)
-    labels = [plain(label, 22) for label in legend]
-    figure.legend(legend.values(), labels, loc="outside right upper", fontsize=SMALL, frameon=False)
+    legend.pop("", None)
+    if labels := [plain(label, 22) for label in legend]:
+        figure.legend(legend.values(), labels, loc="outside right upper", fontsize=SMALL, frameon=False)
     return figure
 
 
@@ -93,6 +99,9 @@ def _mark(axis: Axes, marks: Sequence[Marks], low: float, high: float, rows: int
     for row, mark in enumerate(marks):
         level = high + (rows - row - 0.5) * step
         axis.axhline(level, color="0.9", lw=0.4, zorder=0)
-        axis.plot(1000 * mark.times, np.full(len(mark.times), level), "s", color=mark.colour, ms=2.2, mew=0)
+        if len(mark.times):
+            axis.scatter(
+                1000 * mark.times, np.full(len(mark.times), level), 7, None, "s", color=mark.colour, lw=0
+            )
         place = {"transform": at_right, "ha": "right", "va": "center"}
         axis.text(1, level, plain(mark.label, 200), size=SMALL - 1.5, color="0.25", **place)

@@ -1,0 +1,38 @@
+"""The page of a masking study, and its top as text."""
+
+from collections.abc import Callable, Iterable
+
+from ..page import Block, Bullets, Finding, Page, Section, provenance
+from . import behaviour, headline, published
+from .findings import Findings
+from .methods import methods
+
+_SECTIONS: dict[str, Callable[[Findings], Iterable[Block]]] = {
+    "Answer": headline.answer_blocks,
+    "Notes": lambda found: [Bullets(found.notes)] if found.notes else [],
+    "The effects over time": headline.effect_blocks,
+    "Stimuli": behaviour.stimulus_blocks,
+    "Behaviour": behaviour.behaviour_blocks,
+    "Depth, as published": published.depth_blocks,
+    "Masking, as published": published.state_blocks,
+    "Layers, as published": published.layer_blocks,
+    "Controls": headline.control_blocks,
+    "EEG quality": lambda found: found.eeg_quality,
+    "Methods": methods,
+    "Provenance": lambda found: provenance(found.settings, found.hashes, found.versions, folded=True),
+}
+
+
+def masking_page(found: Findings) -> Page:
+    sections = [Section(title, list(blocks(found))) for title, blocks in _SECTIONS.items()]
+    return Page("Do deeper networks explain what masking takes away?", found.announcements, sections)
+
+
+def as_text(found: Findings) -> str:
+    lines = [
+        f"{block.about}: {block.conclusion}. {' '.join(block.support)}"
+        if isinstance(block, Finding)
+        else block
+        for block in headline.answer_blocks(found)
+    ]
+    return "\n\n".join([*found.announcements, *lines])

@@ -1,0 +1,111 @@
+"""The steps that set the networks against the EEG."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from itertools import product
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ...core.errors import InputError
+from ...fit.experiment import Experiment, LayerScores
+from ...fit.layer_fits import LAYER_SETS, fit_layers
+from ...report.masking.findings import Published
+from ...stats.layer_tests import layer_tests
+from ...stats.masking_effects import masking_effects
+from . import settings
+from .logs import named_states
+from .networks import Member
+from .plan import Design
+
+Networks = Sequence[tuple[Member, Mapping[str, xr.DataArray]]]
+
+
+def published(
+    design: Design, eeg: Mapping[str, Any], networks: Networks, options: settings.Published, seed: int
+) -> Published:
+    experiment = _experiment(design, eeg, networks)
+    fit = fit_layers(experiment, **options.model_dump(exclude={"window", "alpha"}), seed=seed)
+    sets = LAYER_SETS if experiment.networks["n_layers"].min() > 1 else LAYER_SETS[:1]
+    tests = {
+        name: layer_tests(fit, window=options.window, alpha=options.alpha, layer_set=name) for name in sets
+    }
+    return Published(fit, tests, [*experiment.notes, *filter(None, [fit.attrs.get("note")])])
+
+
+def headline(
+    design: Design,
+    eeg: Mapping[str, Any],
+    networks: Networks,
+    untrained: Networks,
+    options: settings.Headline,
+    seed: int,
+) -> xr.Dataset:
+    return masking_effects(
+        _experiment(design, eeg, networks),
+        untrained=_layer_scores(untrained) or None,
+        controls=options.controls,
+        window=options.window and (options.window[0], options.window[1]),
+        n_splits=options.splits,
+        alpha=options.alpha,
+        seed=seed,
+    ).data
+
+
+def rehearse(
+    design: Design,
+    participants: int,
+    of_paper: settings.Published,
+    of_headline: settings.Headline,
+) -> bool:
+    """Run both analyses on a little noise, so that whatever they refuse in this design is known at once."""
+    rng, images, times = np.random.default_rng(0), design.images, [0.0, 0.1, 0.2]
+    labels = pd.DataFrame(product(images, design.states.values()), columns=["image", "level"])
+    noise = rng.standard_normal((participants, len(labels), 4, len(times)), np.float32)
+    data = xr.DataArray(noise, {"time": times}, ("subject", "trial", "channel", "time"))
+    eeg = {str(number): SimpleNamespace(data=own, labels=labels) for number, own in enumerate(data)}
+    of_paper = of_paper.model_copy(update={"resamples": 1, "window": times[:2]})
+    of_headline = of_headline.model_copy(update={"splits": 1, "window": None, "controls": False})
+    layers = {
+        "layer": xr.DataArray(
+            rng.standard_normal((len(images), 4)), {"image": images}, ("image", "component")
+        )
+    }
+    networks = [(Member("network", "family", 1, "0", False), layers)]
+    attempts = {
+        "published": lambda: published(design, eeg, networks, of_paper, 0),
+        "headline": lambda: headline(design, eeg, networks, [], of_headline, 0),
+    }
+    problems: dict[str, str] = {}
+    for key, attempt in attempts.items():
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                attempt()
+        except InputError as error:
+            problems.setdefault(str(error), f"{error} That is needed for [{key}].")
+    if problems:
+        raise InputError(" ".join(problems.values()))
+    return True
+
+
+def _experiment(design: Design, eeg: Mapping[str, Any], networks: Networks) -> Experiment:
+    stimuli = pd.DataFrame(design.columns)
+    cell = ["category", "background"] if stimuli["background"].nunique() > 1 else ["category"]
+    tables = {}
+    for subject, own in eeg.items():
+        try:
+            states = named_states(own.labels, design.states)
+        except InputError as error:
+            raise InputError(f"Participant {subject} {error}") from error
+        tables[subject] = pd.DataFrame({"image": own.labels["image"].to_numpy(), "mask": states})
+    trials = {subject: own.data.reset_coords(drop=True) for subject, own in eeg.items()}
+    return Experiment(
+        stimuli, trials, _layer_scores(networks), tables=tables, cell=cell, states=list(design.states)
+    )
+
+
+def _layer_scores(networks: Networks) -> dict[str, LayerScores]:
+    return {one.name: LayerScores(layers, one.family, one.depth, one.seed) for one, layers in networks}

@@ -1,0 +1,163 @@
+"""The steps of a masking study, in the order of the paper's Methods."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..eeg_plan import eeg_steps, quality_steps
+from ..engine.engine import Engine
+from ..engine.steps import Step
+from ..participants import Recording, Roster
+from .networks import Planned, plan_networks
+from .roles import answering, check_components, untrained_controls
+from .settings import Settings
+
+_HERE = "brainlike.studies.masking"
+
+
+@dataclass(frozen=True)
+class Design:
+    columns: dict[str, list[str]]
+    """Of the stimulus table: `image`, `object`, `category` and `background`."""
+    states: dict[str, str]
+    """Each one's code in the logs."""
+    sha256: str
+    notes: list[str]
+
+    @property
+    def images(self) -> list[str]:
+        return self.columns["image"]
+
+    def of_images(self, *columns: str) -> dict[str, str]:
+        rows = zip(self.images, *(self.columns[name] for name in columns), strict=True)
+        return {image: " / ".join(levels) for image, *levels in rows}
+
+
+def plan(study: Settings, engine: Engine) -> Step:
+    design = engine.check(
+        Step("stimuli", f"{_HERE}.stimuli:design", study.images, study.stimuli, study.design.states)
+    )
+    engine.stop_if_problems()
+    notes, roster = list(design.notes), Roster(study, engine.problems)
+
+    recordings = roster.recordings("eeg", study.eeg.patterns())
+    eeg = _eeg(study, design, recordings, roster, engine)
+    humans = _humans(study, design, recordings, roster, engine, notes)
+    if not engine.problems:
+        roster.check_exclusions()
+        options = study.published, study.headline
+        engine.check(Step("The design", f"{_HERE}.analysis:rehearse", design, len(eeg), *options))
+
+    categories = design.of_images("category")
+    networks = plan_networks(study, categories, engine)
+    check_components(study, networks, design.images, engine, notes)
+    trained = [one for one in networks if not one.member.untrained]
+    untrained = untrained_controls(study, networks, engine.problems, notes)
+    answers = [
+        (one.member, one.answers(study, categories))
+        for one in answering(study, trained, engine.problems, notes)
+    ]
+    engine.stop_if_problems()
+
+    def layers(some: Sequence[Planned]) -> list[tuple[Any, Step]]:
+        return [(one.member, one.scores(study, design.images)) for one in some]
+
+    data = design, eeg, layers(trained)
+    group: dict[str, Any] = {"seed": study.seed, "threaded": True}
+    steps = {
+        "published": Step(
+            "The analysis as published", f"{_HERE}.analysis:published", *data, study.published, **group
+        ),
+        "headline": Step(
+            "Depth, masking and their interaction",
+            f"{_HERE}.analysis:headline",
+            *(*data, layers(untrained), study.headline),
+            **group,
+        ),
+        "accuracy": Step("Behaviour", f"{_HERE}.behaviour:with_networks", humans, answers, design, **group),
+    }
+    return Step(
+        "Report, tables and figures",
+        f"{_HERE}.writing:outputs",
+        **steps,
+        qualities=quality_steps(eeg),
+        design=design,
+        folders=(study.images, study.stimuli.masks),
+        networks=[one.described() for one in (*trained, *untrained)],
+        settings=study.record(),
+        hashes=_hashes(study, design, networks, list(steps.values()), engine),
+        announcements=study.announcements(),
+        notes=[*notes, *(note for one in networks for note in one.facts.notes)],
+        threaded=True,
+    )
+
+
+def _eeg(
+    study: Settings, design: Design, recordings: Mapping[str, list[Recording]], roster: Roster, engine: Engine
+) -> dict[str, Step]:
+    labelling: dict[str, Any] = {
+        "conditions": design.of_images("category", "background"),
+        "stimulus": study.design.image,
+        "by": study.design.state,
+        "ignore": study.design.ignore,
+    }
+    columns = study.eeg.columns
+    if study.eeg.trials and not engine.problems:
+        for subject, own in recordings.items():
+            logs = [(one.files["trials"], one.labels) for one in own]
+            arguments = logs, columns, labelling, design.states
+            engine.check(Step(f"eeg.trials of participant {subject}", f"{_HERE}.logs:check", *arguments))
+    patterns = study.eeg.patterns()
+    return eeg_steps(
+        "eeg", study.eeg, patterns, roster, engine.problems, **labelling, columns=columns, seed=study.seed
+    )
+
+
+def _humans(
+    study: Settings,
+    design: Design,
+    recordings: Mapping[str, list[Recording]],
+    roster: Roster,
+    engine: Engine,
+    notes: list[str],
+) -> Step | None:
+    """People's accuracy, from logs of their own or else from the EEG's."""
+    own = study.behaviour
+    if own.humans is False or not (own.logs or study.eeg.trials):
+        return None
+    key = "logs" if own.logs else "trials"
+    if own.logs:
+        with_eeg, recordings = set(recordings), roster.recordings("behaviour", {key: own.logs})
+        if set(recordings) != with_eeg:
+            notes.append(
+                f"Behaviour comes from {len(recordings)} participants who are not just those with EEG."
+            )
+    if engine.problems:
+        return None
+    options = {
+        "columns": own.columns if own.logs else study.eeg.columns,
+        **{name: getattr(own, name) or getattr(study.design, name) for name in ("image", "state", "states")},
+        "correct": None if own.given("response", "responses") else own.correct,
+        "response": own.response,
+        "responses": own.responses,
+    }
+    logs = {subject: [one.files[key] for one in files] for subject, files in recordings.items()}
+    arguments = logs, design, options, study.design.ignore, own.needs_humans
+    step = Step("behaviour", f"{_HERE}.behaviour:humans", *arguments)
+    engine.check(step)
+    return step
+
+
+def _hashes(
+    study: Settings, design: Design, networks: Sequence[Planned], steps: Sequence[Step], engine: Engine
+) -> dict[str, str]:
+    for step in steps:
+        step.identify(engine.digests)
+    read = [study.stimuli.table, *(path for last in steps for one in last.all_steps() for path in one.stamps)]
+    files = {study.as_written(path): engine.digests.of(path)[0] for path in read if path != study.images}
+    weights = {f"weights of {one.facts.name}": one.facts.weights_sha256 for one in networks}
+    return (
+        {f"names and pixels of the images in {study.as_written(study.images)}": design.sha256}
+        | files
+        | weights
+    )

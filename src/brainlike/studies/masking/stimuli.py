@@ -1,0 +1,65 @@
+"""The stimuli of a masking study, under the names that all its later steps use."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import ImageOps
+
+from ...core.errors import listing
+from ...core.image_files import find_images, image_paths
+from ...core.labels import check_unique
+from ...core.tables import match_images, read_table
+from ...stimuli.images import check_images, open_image
+from ..engine.digests import joint_sha256
+from .plan import Design
+from .settings import Stimuli
+
+_EXAMPLES, _FRAMES, _PIXELS = 5, 5, 192
+
+
+def design(folder: Path, stimuli: Stimuli, states: dict[str, str]) -> Design:
+    table, files = read_table(stimuli.table), find_images(folder)
+    labels = list(files)
+    images = [labels[index] for index in match_images(table, stimuli.image, files.values())]
+    check_unique(images, f"{table.source}: its images")
+    factors = [table.text(name) for name in stimuli.background or ()]
+    columns = {
+        "image": images,
+        "object": list(table.text(stimuli.object)) if stimuli.object else images,
+        "category": list(table.text(stimuli.category)),
+        "background": [" / ".join(row) for row in zip(*factors, strict=True)] or ["all"] * len(images),
+    }
+    notes = []
+    if unused := [name for name in files if name not in set(images)]:
+        notes.append(f"The images {listing(unused)} are not in the stimulus table, and were left out.")
+    pixels = dict(zip(images, check_images(files[name] for name in images), strict=True))
+    alike = pd.Series(images).groupby(list(pixels.values()), sort=False).agg(list)
+    notes += [f"The images {listing(names)} are identical." for names in alike if len(names) > 1]
+    return Design(columns, states, joint_sha256(pixels), notes)
+
+
+def reference_size(reference: Path, images: Path, shown: list[str]) -> int:
+    """How many reference images there are, once each is known to be readable and no stimulus."""
+    from ...networks.image_rows import image_rows
+
+    files = find_images(images)
+    rows = image_rows([files[name] for name in shown], reference, True, [], None)
+    return len(rows.paths) - len(rows.labels)
+
+
+def examples(table: pd.DataFrame, folder: Path, masks: Path | None) -> dict[str, dict[str, np.ndarray]]:
+    """One object of each of the first categories on every background, and the first frames of the mask."""
+    files, order, rows = find_images(folder), table["background"].unique(), {}
+    for category, own in list(table.groupby("category", sort=False))[:_EXAMPLES]:
+        first = own.sort_values("object", key=lambda names: names != names.iloc[0], kind="stable")
+        images = first.groupby("background")["image"].first()
+        rows[str(category)] = {level: _small(files[images[level]]) for level in order if level in images}
+    if masks:
+        frames = image_paths(masks)[:_FRAMES]
+        rows["mask frames"] = {str(number): _small(path) for number, path in enumerate(frames, 1)}
+    return rows
+
+
+def _small(path: Path) -> np.ndarray:
+    return np.asarray(ImageOps.pad(open_image(path), (_PIXELS, _PIXELS), color="white"))
