@@ -2,23 +2,12 @@ from . import networks as networks
 from .core.errors import BrainlikeWarning as BrainlikeWarning
 from .core.errors import InputError as InputError
 from .core.memory import memory_budget as memory_budget
-from .networks.extract import network_features as network_features
-from .networks.extract import network_rdms as network_rdms
-from .networks.feature_files import feature_rdms as feature_rdms
-from .networks.feature_files import read_features as read_features
-from .rdm.ceiling import noise_ceiling as noise_ceiling
-from .rdm.comparison import compare as compare
-from .rdm.compute import compute_rdms as compute_rdms
-from .rdm.files.read import read_rdms as read_rdms
-from .rdm.rdms import RDMs as RDMs
-from .stats.contrasts import contrast as contrast
-from .stats.evaluation import evaluate as evaluate
-from .studies.runner import run as run
-
-__version__: str
 from .core.tables import read_table as read_table
 from .fit.components import component_rdms as component_rdms
 from .fit.crossvalidation import cross_validate as cross_validate
+from .fit.experiment import Experiment as Experiment
+from .fit.experiment import LayerScores as LayerScores
+from .fit.layer_fits import fit_layers as fit_layers
 from .fit.left_out import predict_left_out as predict_left_out
 from .fit.partition import partition_variance as partition_variance
 from .fit.solve import Ridge as Ridge
@@ -27,15 +16,31 @@ from .fit.splits import HoldOut as HoldOut
 from .fit.weights import fit_weights as fit_weights
 from .networks.behaviour import classify as classify
 from .networks.completions import inpaint as inpaint
+from .networks.extract import network_features as network_features
+from .networks.extract import network_rdms as network_rdms
+from .networks.feature_files import feature_rdms as feature_rdms
+from .networks.feature_files import read_features as read_features
 from .networks.patches import top_patches as top_patches
 from .networks.receptive_fields import receptive_fields as receptive_fields
 from .rdm.attributes import attribute_rdms as attribute_rdms
+from .rdm.ceiling import noise_ceiling as noise_ceiling
+from .rdm.comparison import compare as compare
+from .rdm.compute import compute_rdms as compute_rdms
+from .rdm.files.read import read_rdms as read_rdms
 from .rdm.partial import partial_compare as partial_compare
+from .rdm.rdms import RDMs as RDMs
 from .stats.classical import anova as anova
 from .stats.classical import fdr as fdr
 from .stats.classical import pairwise_tests as pairwise_tests
 from .stats.classical import repeated_anova as repeated_anova
 from .stats.clusters import cluster_test as cluster_test
+from .stats.contrasts import contrast as contrast
+from .stats.evaluation import evaluate as evaluate
 from .stats.latency import latencies as latencies
+from .stats.layer_tests import layer_tests as layer_tests
 from .stats.permutation import permutation_test as permutation_test
 from .stats.reweighted import Reweighted as Reweighted
+from .stimuli.complexity import image_complexity as image_complexity
+from .studies.runner import run as run
+
+__version__: str
