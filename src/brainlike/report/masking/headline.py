@@ -100,7 +100,7 @@ def effect_blocks(found: Findings) -> Iterator[Block]:
         "held-out scores",
         "The scores behind the effects, with participants and objects held out, and one standard error. The "
         "dotted line is what a perfect model would score, given the RDMs' reliability.",
-        partial(plot_over_time, data["time"].values, shown, _SCORE),
+        partial(plot_over_time, data["time"].values, shown, _SCORE, None),
     )
 
 
@@ -179,5 +179,5 @@ def control_blocks(found: Findings) -> Iterator[Block]:
     yield Picture(
         "controls",
         "The held-out scores of the trained networks and of each control; networks are averaged over depths.",
-        partial(plot_over_time, data["time"].values, shown, _SCORE),
+        partial(plot_over_time, data["time"].values, shown, _SCORE, None),
     )

@@ -33,7 +33,7 @@ def published(
     tests = {
         name: layer_tests(fit, window=options.window, alpha=options.alpha, layer_set=name) for name in sets
     }
-    return Published(fit, tests, [*experiment.notes, *filter(None, [fit.attrs.get("note")])])
+    return Published(fit, tests, fit.attrs["notes"].splitlines())
 
 
 def headline(
