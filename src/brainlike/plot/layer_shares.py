@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from matplotlib.colors import SymLogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -22,6 +23,9 @@ def plot_growth(curves: ByPanel, ylabel: str, figure: Figure | None = None) -> F
             if not np.isnan(values).all():
                 best = np.nanargmax(values)
                 axis.plot(best + 1, values[best], "v", color=colour, ms=8, mec="white", mew=0.6, zorder=3)
+        if axis is not axes[0]:
+            axis.sharey(axes[0])
+            axis.autoscale(axis="y")
         axis.set(xlabel="Layers included (count)", ylabel=ylabel)
         axis.set_title(plain(title), fontsize=10)
         axis.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -38,12 +42,17 @@ def plot_increments(times: np.ndarray, maps: ByPanel, label: str, figure: Figure
     figure, axes, columns = panels(figure, len(shown), (width, 2.7), (1.0, 0))
     most = np.fmax.reduce([np.fmax.reduce(values, None) for _, values in shown])
     most = most if most > 0 else 1
+    # One layer often takes most of a signal, and on a linear scale would hide all others.
+    linear = 10 ** np.floor(np.log10(most / 10))
+    scale = SymLogNorm(linear, 0.5, vmin=-most, vmax=most)
     ms = 1000 * np.asarray(times)
     for index, (axis, (title, values)) in enumerate(zip(axes, shown, strict=True)):
         layers = np.arange(len(values)) + 1
-        image = axis.pcolormesh(ms, layers, values, cmap="RdBu_r", vmin=-most, vmax=most, rasterized=True)
+        image = axis.pcolormesh(ms, layers, values, cmap="RdBu_r", norm=scale, rasterized=True)
         axis.set_title(plain(title, int(12 * width)), fontsize=9)
         axis.set(xlabel="Time (ms)", ylabel="" if index % columns else "Layer (position)")
         axis.yaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
-    figure.colorbar(image, ax=axes, label=label, shrink=0.8, extend="min").ax.tick_params(labelsize=SMALL)
+    figure.colorbar(image, ax=axes, label=label, shrink=0.8, extend="min", format="%g").ax.tick_params(
+        labelsize=SMALL
+    )
     return figure

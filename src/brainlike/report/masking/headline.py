@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain, cycle
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from ...plot.over_time import Line, Marks, TimePanel, plot_over_time
@@ -48,7 +48,7 @@ def answer_blocks(found: Findings) -> Iterator[Finding | str]:
     table = effects.table()
     for row in table[table["models"] == TRAINED].itertuples():
         about = row.effect[0].upper() + row.effect[1:]
-        yield Finding(about, _conclusion(row), [row.sentence, *_corrected(row)])
+        yield Finding(about, _conclusion(row), [row.sentence, *_corrected(row, effects.data)])
     yield (
         f"These tests generalise to {effects.covers}, within these categories and backgrounds. They rest on "
         f"{counted(found.fit.sizes['subject'], 'participant')} and "
@@ -65,13 +65,18 @@ def _conclusion(row: Any) -> str:
     return "found" if row.effect == "depth" else _CONCLUSIONS[row.verdict]
 
 
-def _corrected(row: Any) -> list[str]:
+def _corrected(row: Any, data: xr.Dataset) -> list[str]:
     if row.verdict == NO_EFFECT:
         return []
     if np.isnan(row.p_corrected):
         return ["The RDMs are at no time reliable enough to be corrected."]
+    curve = data["estimate"].sel(models=TRAINED, effect=row.effect, scale="corrected")
+    size = np.nan if np.isnan(row.peak) else float(curve.sel(time=row.peak, method="nearest"))
+    at_peak = (
+        "" if np.isnan(size) else f"is {size * np.sign(row.height):z.3f} in r at {ms(row.peak)} ms, and "
+    )
     p = p_value(row.p_corrected)
-    return [f"Corrected for reliability, p {p if p.startswith('<') else f'= {p}'}."]
+    return [f"The corrected effect {at_peak}has p {p if p.startswith('<') else f'= {p}'} over time."]
 
 
 def effect_blocks(found: Findings) -> Iterator[Block]:
@@ -167,17 +172,21 @@ def control_blocks(found: Findings) -> Iterator[Block]:
             "p": (p_value, "p"),
         },
     )
-    kinds = data["model_set"].where(data["model_set"] != DESIGN, data["model"]).rename("kind")
-    means, names = data["score"].groupby(kinds).mean(), pd.unique(kinds.values).tolist()
-    palette = dict(zip(names, colours(len(names), ordered=False), strict=True))
+    deepest = data["model_family"] == list(found.families)[-1]
+    models = data["model"][deepest | (data["model_set"] == DESIGN)].values.tolist()
+    # Controls often coincide with what they control for, so their lines are broken.
+    looks = list(
+        zip(models, colours(len(models), ordered=False), chain("-", cycle(["--", ":"])), strict=False)
+    )
     shown = [
         TimePanel(
-            state, [Line(name, means.sel(kind=name, state=state).values, c) for name, c in palette.items()]
+            state,
+            [Line(name, data["score"].sel(model=name, state=state).values, *look) for name, *look in looks],
         )
         for state in found.states
     ]
     yield Picture(
         "controls",
-        "The held-out scores of the trained networks and of each control; networks are averaged over depths.",
+        "The held-out scores of the deepest network and of each control.",
         partial(plot_over_time, data["time"].values, shown, _SCORE, None),
     )

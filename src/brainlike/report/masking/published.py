@@ -40,11 +40,13 @@ def _by_depth(found: Findings, layer_set: str, which: str, figure: int) -> Itera
         lines = [Line(name, r2.sel(family=name, state=state).values, c) for name, c in found.families.items()]
         ceiling = found.fit["lower"].sel(state=state).values, found.fit["upper"].sel(state=state).values
         shown.append(TimePanel(state, lines, _depth_marks(found, tests["depth"], state), ceiling))
+    noise = 1 / found.fit.attrs["test_subjects"]
     marked = " Rows above mark the samples at which two networks differ, in the colour of the higher."
     yield Picture(
         f"explained variance, {which.lower()}",
         f"{which}: variance of the EEG RDMs explained, averaged over "
-        f"seeds.{marked if shown[0].marks else ''} Counterpart of the paper's Figure {figure}.",
+        f"seeds.{marked if shown[0].marks else ''} The upper ceiling is about {noise:.2f} for pure noise. "
+        f"Counterpart of the paper's Figure {figure}.",
         partial(plot_over_time, found.times, shown, _R2, found.window),
     )
     yield from _spans(found, layer_set, "depth", "State", "between networks")
@@ -56,7 +58,8 @@ def _depth_marks(found: Findings, tests: pd.DataFrame, state: str) -> list[Marks
     marks = []
     for (first, second), rows in tests[tests["state"] == state].groupby(["first", "second"], sort=False):
         hits = rows[rows["significant"]]
-        higher = [found.families[first if gap > 0 else second] for gap in hits["difference"]]
+        wins = hits["statistic"] > hits["n_first"] * hits["n_second"] / 2
+        higher = [found.families[first if won else second] for won in wins]
         marks.append(Marks(f"{first} / {second}", hits["time"].to_numpy(), higher))
     return marks if len(marks) <= _MOST_ROWS else []
 
@@ -170,6 +173,7 @@ def layer_blocks(found: Findings) -> Iterator[Block]:
     yield Picture(
         "increment of each layer",
         "What each layer adds to the R² of those before it: the paper's 'unique R²'. It depends on the "
-        "order, and so favours early layers. Counterpart of the paper's Figure 8.",
+        "order, and so favours early layers. Colours are logarithmic, except near zero. Counterpart of the "
+        "paper's Figure 8.",
         partial(plot_increments, found.times, maps, "Increment in R² (share of variance)"),
     )
