@@ -113,8 +113,13 @@ def latency(studies=20):
 
 
 def speed(n_splits=4):
-    """The paper's size, with the default controls. Time grows in proportion to `n_splits`."""
-    study = simulate_epochs(participants=59, objects=24, depths=(4, 6, 10, 18, 34), seeds=10, components=100)
+    """The paper's size, with the default controls and a mask that only adds noise.
+
+    Time grows in proportion to `n_splits`.
+    """
+    study = simulate_epochs(
+        "noise", participants=59, objects=24, depths=(4, 6, 10, 18, 34), seeds=10, components=100
+    )
     full = experiment(study)
     start, cpu = time.perf_counter(), time.process_time()
     result = masking_effects(full, n_splits=n_splits)

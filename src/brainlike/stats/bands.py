@@ -33,7 +33,7 @@ class Curve:
 
     def errors(self, rng: np.random.Generator) -> np.ndarray:
         """Normal draws (draw, time) with the estimate's covariance."""
-        factor = np.linalg.qr(np.nan_to_num(self.deviations), "r")
+        factor = np.linalg.qr(np.nan_to_num(self.deviations)).R
         # Fixed signs keep the draws from jumping when rounding differs.
         factor *= np.where(np.diagonal(factor) < 0, -1, 1)[:, None]
         return rng.standard_normal((N_DRAWS, len(factor))) @ factor

@@ -57,7 +57,7 @@ class _Scorer:
         images = np.array([self.splits.weights(split, side, without) for split, side in keys])
         brains = _unit_length(self.experiment.brain_rdms(images).astype(np.float32))
         rdms = self.predictors(images)
-        layers = [_unit_length(np.stack([rdms[index] for index in same], 1)) for same in self.same_size]
+        layers = [_unit_length(np.stack([rdms[int(i)] for i in same], 1)) for same in self.same_size]
         return {
             key: _half(brain, own, self.splits.folds[key[0]])
             for key, brain, *own in zip(keys, brains, *layers, strict=True)

@@ -22,6 +22,8 @@ LEAST_SUBJECTS = 4
 _FEW_SEEDS = 3
 # One-sided, at each time: a score is divided only by a reliability that is this surely above zero.
 _RELIABLE = 0.01
+# Noise also bends correlation distances a little, so the correction may be off by this share of itself.
+_INEXACT = 0.2
 _BAND = ("estimate", "sem", "low", "high", "p")
 
 
@@ -166,9 +168,11 @@ class _Tests:
         if not found.any():
             return {"verdict": UNDECIDED}
         # A score is ceiling x corrected score, so a difference splits exactly into a part for each.
-        kept = corrected["estimate"] * self.ceiling[effect.states != 0].mean(0)
-        share = 1 - kept[found].sum() / raw["estimate"][found].sum()
-        signs = np.sign(corrected["estimate"][found & (corrected["p"] <= self.alpha)])
+        ceiling = self.ceiling[effect.states != 0].mean(0)
+        by_reliability = raw["estimate"] - corrected["estimate"] * ceiling
+        share = by_reliability[found].sum() / raw["estimate"][found].sum()
+        least = np.maximum(corrected["low"], -corrected["high"]) * ceiling
+        signs = np.sign(corrected["estimate"][found & (least > _INEXACT * abs(by_reliability))])
         if len(signs):
             return {"verdict": BEYOND if sign in signs else REVERSED, "share_reliability": share}
         # That the corrected effect fails its test shows nothing yet: the ceilings must also differ.
