@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..core.errors import InputError, listing, suggestion
+from ..core.tables import Table, read_table
 from ..rdm.files.read import read_variables
 from ..rdm.files.variables import Unreadable, is_numeric
 from ..rdm.patterns import Patterns, as_patterns
@@ -35,6 +37,31 @@ def read_epochs(path: Path) -> Any:
     with reading(path, "epochs"):
         read = mne.read_epochs_eeglab if path.suffix.lower() == ".set" else mne.read_epochs
         return read(path, verbose="error")
+
+
+def epochs_table(epochs: Any, path: Path, log: Table | None) -> Table:
+    """One row per epoch that was kept: from the log, or else the metadata and the `event` names."""
+    if log is not None:
+        # Events of other kinds were never trials; those that were rejected later still have their row.
+        trials = [index for index, reasons in enumerate(epochs.drop_log) if "IGNORED" not in reasons]
+        if len(log) == len(epochs) or len(log) != len(trials):
+            return log
+        return log.rows(np.searchsorted(trials, epochs.selection))
+    names = {code: name for name, code in epochs.event_id.items()}
+    frame = pd.DataFrame({"event": [names[code] for code in epochs.events[:, 2]]}, range(1, len(epochs) + 1))
+    if epochs.metadata is not None:
+        own = epochs.metadata.set_axis(frame.index)
+        frame = own if "event" in own else own.join(frame)
+    return replace(read_table(frame), source=str(path))
+
+
+def spelled(wanted: Sequence[str], known: Sequence[str], key: str) -> list[str]:
+    """The channels' own spelling."""
+    own = {name.casefold(): name for name in known}
+    for name in wanted:
+        if name.casefold() not in own:
+            raise InputError(f"has no channel {name!r} (named in {key}). {suggestion(name, known)}")
+    return [name if name in known else own[name.casefold()] for name in wanted]
 
 
 def pick_channels(epochs: Any, wanted: Sequence[str] | None) -> Patterns:

@@ -13,7 +13,7 @@ from .intake import axis_labels
 from .metrics import crossvalidated_distances, plain_distances
 from .noise import Whitener, fit_whitener
 from .pairs import pair_count, pair_indices
-from .patterns import Patterns, as_patterns, without_gaps
+from .patterns import NOISE_GROUP, Patterns, as_patterns, without_gaps
 from .rdms import RDMs
 
 METRICS = ("correlation", "cosine", "sqeuclidean", "mahalanobis", "crossnobis")
@@ -41,6 +41,13 @@ def compute_rdms(
     run = np.zeros_like(condition) if runs is None else encode(data.per_trial(runs, "runs"))[1]
     if metric == "crossnobis" and not run.any():
         raise InputError("crossnobis needs `runs`: each trial's run, with at least 2 different runs.")
+    groups = data.columns.get(NOISE_GROUP)
+    if (
+        metric == "crossnobis"
+        and groups is not None
+        and len(set(zip(groups, run, strict=True))) > len(set(groups))
+    ):
+        raise InputError("These trials were whitened across runs, which biases crossnobis; turn whiten off.")
     if residuals is not None and metric not in _WHITENED:
         raise InputError(f"residuals are used by {listing(_WHITENED)} only; got metric {metric!r}.")
     noise = None if residuals is None else _matching_residuals(residuals, data)

@@ -11,6 +11,9 @@ from ..core.errors import InputError, listing, suggestion
 from ..core.labels import as_labels, check_unique, positions
 from .intake import as_numbers
 
+NOISE_GROUP = "noise_group"
+"""The coordinate of whitened trials that tells within which groups their noise was estimated."""
+
 
 @dataclass(frozen=True)
 class Patterns:

@@ -88,7 +88,7 @@ def _images(path: Path) -> Path:
     return path
 
 
-def _pattern(value: Any, info: ValidationInfo) -> FilePattern:
+def file_pattern(value: Any, info: ValidationInfo) -> FilePattern:
     pattern = FilePattern(base_folder(info), _text_of_path(value))
     if not pattern.fields:
         _file(pattern.filled({}))
@@ -109,7 +109,7 @@ AnyPath = Annotated[Path, PlainValidator(_located), PlainSerializer(_recorded, w
 """Relative to the study file."""
 File = Annotated[AnyPath, AfterValidator(_file)]
 ImageFolder = Annotated[AnyPath, AfterValidator(_images)]
-Files = Annotated[FilePattern, PlainValidator(_pattern), PlainSerializer(lambda pattern: pattern.text)]
+Files = Annotated[FilePattern, PlainValidator(file_pattern), PlainSerializer(lambda pattern: pattern.text)]
 """A file's name, in which `{subject}`, `{session}` and `{run}` stand for any label."""
 Label = Annotated[str, BeforeValidator(_label)]
 Labels = Annotated[list[Label], BeforeValidator(as_list)]

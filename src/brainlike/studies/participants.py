@@ -82,6 +82,9 @@ class Roster:
             self._problems.append(f"{key}: every participant is excluded.")
         return kept
 
+    def is_excluded(self, subject: str) -> bool:
+        return subject in self._study.exclude
+
     def check_exclusions(self) -> None:
         """Call it last. A misspelt exclusion would leave its participant in."""
         known = natural_sorted(self._found | set(self._study.participants or ()))

@@ -1,10 +1,12 @@
 """The steps of a comparison."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..eeg_plan import eeg_steps, quality_steps
+from ..eeg_settings import EEG
 from ..engine.engine import Engine
 from ..engine.steps import Step
 from ..network_plan import STEPS as NETWORKS
@@ -37,6 +39,8 @@ class _Source:
     path: Path
     sets: Step
     key: str
+    quality: dict[str, Step] = field(default_factory=dict)
+    """By participant, for raw EEG. Only the first region of an entry has it."""
 
 
 def plan(study: Settings, engine: Engine) -> Step:
@@ -85,6 +89,7 @@ def plan(study: Settings, engine: Engine) -> Step:
         settings=study.record(),
         hashes=_hashes(study, design, findings, engine),
         announcements=study.announcements(),
+        eeg={name: source.quality for name, source in zip(names, sources, strict=True) if source.quality},
         threaded=True,
     )
 
@@ -108,8 +113,27 @@ def _sources(
         return [_Source(_prefixed(brain.name, name, len(subjects)), path, sets, name) for name in subjects]
 
     label = brain.name or brain.source
-    each = {}
-    for subject, recordings in roster.recordings(key, brain.patterns()).items():
+    each, quality = {}, {}
+    if brain.raw:
+        cleaned = eeg_steps(
+            key,
+            brain.eeg or EEG(),
+            brain.patterns(),
+            roster,
+            engine.problems,
+            **brain.labelling(),
+            conditions=design.conditions,
+            by=study.by,
+            columns=brain.columns,
+            seed=study.seed,
+        )
+        quality = quality_steps(cleaned)
+        options = brain.channels, brain.metric_for(pattern.fields), design.conditions, study.by
+        for subject, trials in cleaned.items():
+            each[subject] = Step(
+                f"{label}, participant {subject}", f"{_HERE}.trials:eeg_rdms", trials, *options
+            )
+    for subject, recordings in ({} if brain.raw else roster.recordings(key, brain.patterns())).items():
         title = f"{label}, participant {subject}"
         if brain.rdms:
             each[subject] = Step(title, f"{_HERE}.regions:read_participant", recordings, **rows)
@@ -119,9 +143,12 @@ def _sources(
             each[subject] = Step(title, f"{_HERE}.trials:participant_rdms", *arguments)
     sets = Step(f"{label}, all participants", f"{_HERE}.regions:join_participants", each, threaded=True)
     parts = list(brain.masks or brain.channels or [""])
-    alone = brain.key if brain.rdms and brain.key else brain.source
+    alone = brain.key if brain.rdms and brain.key else "EEG" if brain.raw else brain.source
     return [
-        _Source(_prefixed(brain.name, part or alone, 2 if part else 1), path, sets, part) for part in parts
+        _Source(
+            _prefixed(brain.name, part or alone, 2 if part else 1), path, sets, part, {} if index else quality
+        )
+        for index, part in enumerate(parts)
     ]
 
 

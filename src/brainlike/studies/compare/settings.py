@@ -1,11 +1,13 @@
 """The keys of a `compare` study file."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from ...core.errors import InputError
+from ..eeg_settings import EEG, RawFiles
 from ..fields import File, Files, ImageFolder, Labels, Section, as_list
 from ..file_patterns import FilePattern
 from ..network_settings import Networks
@@ -14,10 +16,12 @@ from ..study_file import Study
 Method = Literal["pearson", "spearman", "rho-a", "tau-a", "cosine", "whitened-cosine", "whitened-pearson"]
 BrainMetric = Literal["correlation", "cosine", "sqeuclidean", "mahalanobis", "crossnobis"]
 
+_WHITENED = ("mahalanobis", "crossnobis")
 _OF_TRIALS = ("trials", "columns", "stimulus", "run", "metric", "ignore")
 _KEYS = {
     "rdms": ((), ("key", "dims")),
     "epochs": ((), (*_OF_TRIALS, "channels")),
+    "raw": ((), (*_OF_TRIALS, "channels", "eeg")),
     "betas": (("trials", "masks"), (*_OF_TRIALS, "masks", "residuals")),
     "arrays": (("trials",), (*_OF_TRIALS, "key", "times")),
 }
@@ -57,12 +61,21 @@ class TrialOptions(Section):
     channels: dict[str, Labels] | None = None
     times: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
 
+    def labelling(self) -> dict[str, Any]:
+        return {"stimulus": self.stimulus, "run": self.run, "ignore": self.ignore}
+
+    def metric_for(self, fields: Collection[str]) -> str:
+        """`fields` are the places in the files' names."""
+        return self.metric or ("crossnobis" if self.run or "run" in fields else "correlation")
+
 
 class Brain(TrialOptions):
     name: str | None = None
     rdms: Files | None = None
     dims: Labels | None = None
     epochs: Files | None = None
+    raw: RawFiles | None = None
+    eeg: EEG | None = None
     betas: Files | None = None
     arrays: Files | None = None
     trials: Files | None = None
@@ -76,6 +89,13 @@ class Brain(TrialOptions):
         self.check_keys(source, needs, tuple(key for key in optional if key not in takes))
         if self.times and self.times[0] >= self.times[1]:
             raise InputError(f"times are the first and the last, in seconds; got {self.times}.")
+        if (
+            self.raw
+            and self.eeg
+            and self.eeg.whiten
+            and (metric := self.metric_for(self.raw.fields)) in _WHITENED
+        ):
+            raise InputError(f"{metric} normalises the noise by itself, without bias; turn eeg.whiten off.")
         return self
 
     @property

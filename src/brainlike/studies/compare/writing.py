@@ -1,20 +1,23 @@
 """The outputs of a comparison."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import xarray as xr
 from PIL import Image, ImageOps
 
+from ...brain.eeg.quality import Quality
 from ...core.errors import listing
 from ...core.image_files import find_images
 from ...plot.mds import THUMBNAIL_PIXELS
 from ...rdm.rdms import RDMs
 from ...report.answer import as_text
 from ...report.comparison import Comparison, Contrasts, NetworkResult, RegionResult
+from ...report.eeg_quality import quality_section, quality_table
 from ...report.sections import comparison_page
-from ...simulate.participants import SIMULATED
 from ...stimuli.images import open_image
 from ..network_plan import NetworkFacts
 from ..outputs import Outputs
@@ -31,6 +34,7 @@ def outputs(
     settings: Mapping[str, Any],
     hashes: Mapping[str, str],
     announcements: Sequence[str],
+    eeg: Mapping[str, Mapping[str, Quality]],
 ) -> Outputs:
     regions = [result for results, _ in findings for result in results]
     files = find_images(images)
@@ -46,7 +50,7 @@ def outputs(
         thumbnails={name: _thumbnail(examples[name]) for name in design.order},
         n_images=len(design.conditions),
         settings={**settings, "layers": {facts.name: facts.layers for facts in networks}},
-        versions=versions(),
+        versions=versions("mne") if eeg else versions(),
         hashes={
             **hashes,
             **{f"weights of {one.name}": one.weights_sha256 for one in networks if one.preprocessing},
@@ -58,6 +62,15 @@ def outputs(
     tables = {f"{name}.csv": table for name, table in comparison.tables().items()}
     record = {"settings": comparison.settings, "versions": comparison.versions, "sha256": comparison.hashes}
     page = comparison_page(comparison)
+    tables["eeg_quality.csv"] = None
+    if eeg:
+        panels = [
+            quality_section(one, f"EEG quality: {name}" if len(eeg) > 1 else "EEG quality")
+            for name, one in eeg.items()
+        ]
+        page = replace(page, sections=[*page.sections[:-2], *panels, *page.sections[-2:]])
+        each = pd.concat({name: quality_table(one) for name, one in eeg.items()}, names=["region"])
+        tables["eeg_quality.csv"] = each.reset_index("region")
     return render(
         "comparison", as_text(comparison), page, comparison.scores(), tables, _groups(regions), record
     )
@@ -68,7 +81,8 @@ def _thumbnail(path: Path) -> Image.Image:
 
 
 def _simulation_notice(regions: Sequence[RegionResult], settings: Mapping[str, Any]) -> list[str]:
-    names = [one.region.name for one in regions if any(SIMULATED in note for note in one.region.rdms.notes)]
+    mark = "simulated participants"  # A note that travels with the files of simulated RDMs.
+    names = [one.region.name for one in regions if any(mark in note for note in one.region.rdms.notes)]
     unsaid = names and not settings["simulated"]
     return (
         [f"Simulated data: the results for {listing(names)} say nothing about any brain."] if unsaid else []

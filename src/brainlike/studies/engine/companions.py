@@ -4,12 +4,14 @@ import re
 from glob import escape
 from pathlib import Path
 
+from ...brain.eeg.bids import sidecars
+
 _SAME_STEM = {".set": [".fdt"], ".hdr": [".img"], ".img": [".hdr"], ".vhdr": [".vmrk", ".eeg", ".dat"]}
 
 
 def companions(path: Path) -> list[Path]:
     suffix = path.suffix.lower()
-    found = [path.with_suffix(other) for other in _SAME_STEM.get(suffix, [])]
+    found = [path.with_suffix(other) for other in _SAME_STEM.get(suffix, [])] + sidecars(path)
     if suffix == ".vhdr":
         names = re.findall(r"(?im)^(?:Data|Marker)File=(.+?)\s*$", path.read_text("utf-8", "replace"))
         found += [path.with_name(Path(name).name) for name in names]

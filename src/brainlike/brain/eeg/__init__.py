@@ -1,0 +1,1 @@
+"""From raw EEG or ready epochs to clean trials."""

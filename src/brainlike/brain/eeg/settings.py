@@ -1,0 +1,149 @@
+"""The steps of preprocessing, as the library and study files both state them."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+
+from ...core.errors import InputError, suggestion
+from ...core.labels import as_label, as_labels, check_unique
+
+WIDEST_BAND = 0.4
+"""Of the sampling rate: a low-pass filter with this edge has closed at the Nyquist frequency."""
+
+
+def _off(value: Any) -> Any:
+    return None if value is False else value
+
+
+def _names(value: Any) -> list[str] | None:
+    if value is None or value is False:
+        return None
+    names = list(as_labels([value] if type(value) in (str, int) else value, "names"))
+    if not names:
+        raise InputError("names nothing; give at least one name.")
+    check_unique(names, "names")
+    return names
+
+
+def _reference(value: Any) -> str | list[str] | None:
+    return value if isinstance(value, str) and value in ("average", "mastoids") else _names(value)
+
+
+def _leads(value: Any) -> list[list[str]] | None:
+    if value is None:
+        return None
+    listed = value if isinstance(value, list | tuple) else [] if value is False else [value]
+    leads = [_names(lead) or [] for lead in listed]
+    if any(len(lead) not in (1, 2) for lead in leads):
+        raise InputError(f"each entry is a channel, or a pair to subtract; got {value!r}.")
+    return leads
+
+
+def _window(value: Any) -> list[float]:
+    numbers = isinstance(value, list | tuple) and [isinstance(one, int | float) for one in value]
+    if numbers != [True, True] or not -60 <= value[0] < value[1] <= 60:
+        raise InputError(f"must be a start and a later end, in seconds; got {value!r}.")
+    return [float(one) for one in value]
+
+
+def _baseline(value: Any) -> bool | list[float]:
+    return bool(value) if value is None or isinstance(value, bool) else _window(value)
+
+
+Names = Annotated[list[str] | None, PlainValidator(_names)]
+Reference = Annotated[str | list[str] | None, PlainValidator(_reference)]
+Amount = Annotated[PositiveFloat | None, BeforeValidator(_off)]
+Whitening = Annotated[
+    Literal["pooled", "epoch"] | None,
+    BeforeValidator(lambda value: "pooled" if value is True else _off(value)),
+]
+
+
+class Preprocessing(BaseModel):
+    """`False` or `None` turns a step off. Times are in seconds, frequencies in hertz."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    trigger: Annotated[str | None, BeforeValidator(_off)] = "trigger"
+    """The log's column of codes."""
+    triggers: Names = None
+    """The events that are trials, if not those whose code is in the log."""
+    onset: str | None = None
+    """The log's column of times, whose intervals the triggers must have too."""
+    trigger_channel: str | None = None
+    trigger_mask: PositiveInt | None = None
+    delay: Annotated[float, Field(ge=-1, le=1)] = 0.0
+    """From a trigger to its stimulus."""
+    rename: dict[Annotated[str, BeforeValidator(as_label)], str] = Field({})
+    drop: Names = None
+    eog: Annotated[list[list[str]] | None, PlainValidator(_leads)] = None
+    montage: str | None = None
+    online_reference: str | None = None
+    reference: Reference = "average"
+    highpass: Amount = 0.1
+    lowpass: Amount = 40.0
+    ica: bool = False
+    ica_components: Annotated[int, Field(ge=2)] = 20
+    epoch: Annotated[list[float], PlainValidator(_window)] = Field([-0.1, 0.6])
+    rate: Amount = None
+    baseline: Annotated[bool | list[float], PlainValidator(_baseline)] = True
+    reject: Amount = None
+    """Peak to peak, in microvolts."""
+    csd: bool = False
+    whiten: Whitening = None
+    channels: Names = None
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if self.highpass and self.lowpass and self.highpass >= self.lowpass:
+            raise InputError(f"highpass ({self.highpass:g} Hz) must be below lowpass ({self.lowpass:g} Hz).")
+        if self.rate and self.lowpass and self.lowpass > WIDEST_BAND * self.rate:
+            raise InputError(
+                f"lowpass = {self.lowpass:g} would alias at rate = {self.rate:g}; "
+                f"it can be {WIDEST_BAND * self.rate:g} at most."
+            )
+        if "ica_components" in self.model_fields_set and not self.ica:
+            raise InputError("ica_components has no effect while ica is off.")
+        return self
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        """From keyword arguments, with the first fault as an InputError."""
+        for name in options:
+            if name not in cls.model_fields:
+                raise InputError(f"There is no setting {name!r}. {suggestion(name, cls.model_fields)}")
+        try:
+            return cls(**options)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            text = fault.get("ctx", {}).get("error") or f"{fault['msg']}; got {fault['input']!r}."
+            raise InputError(": ".join(map(str, [*fault["loc"][:1], text]))) from None
+
+    def for_epochs(self) -> Self:
+        """Ready epochs have been preprocessed, so a step that could be a repeat must be asked for."""
+        for name in _OF_RAW:
+            if name in self.model_fields_set and getattr(self, name):
+                raise InputError(f"{name!r} needs a continuous recording; these are ready epochs.")
+        unasked = {
+            "reference": None,
+            "highpass": None,
+            "lowpass": None,
+            "rate": None,
+            "ica": False,
+            "csd": False,
+        }
+        return self.model_copy(update={k: v for k, v in unasked.items() if k not in self.model_fields_set})
+
+
+_OF_RAW = ("highpass", "ica", "triggers", "onset", "trigger_channel", "trigger_mask", "delay")

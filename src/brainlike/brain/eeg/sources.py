@@ -1,0 +1,108 @@
+"""Opening a recording, and finding its trials."""
+
+import os
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import mne
+import numpy as np
+
+from ...core.errors import InputError, listing
+from ...core.tables import Table, read_table
+from ..recordings import epochs_table, read_epochs, reading
+from .bids import sidecar
+from .events import Events, code, read_events
+from .gaps import as_gaps
+from .matching import Match, logged_codes, match_log
+from .settings import Preprocessing
+from .trials import EEGRecording
+
+_FORMATS = (".bdf", ".edf", ".vhdr", ".set", ".fif", ".fif.gz")
+
+
+@dataclass(frozen=True)
+class Source:
+    data: Any
+    """MNE's Raw, not yet loaded, or Epochs."""
+    path: Path | None
+    settings: Preprocessing
+    events: Events
+    """For epochs, only their names."""
+    match: Match
+
+    @property
+    def is_raw(self) -> bool:
+        return isinstance(self.data, mne.io.BaseRaw)
+
+
+def open_source(recording: EEGRecording, settings: Preprocessing) -> Source:
+    data, path = recording.data, None
+    if isinstance(data, str | os.PathLike):
+        data = _open(path := Path(data).expanduser())
+    log = None if recording.log is None else read_table(recording.log)
+    lost, extra = as_gaps(recording.lost), as_gaps(recording.extra)
+    if isinstance(data, mne.BaseEpochs):
+        settings = settings.for_epochs()
+        data = data if data.preload else data.copy().load_data()
+        return Source(data, path, settings, *_epochs_match(data, path, log, settings, lost, extra))
+    if not isinstance(data, mne.io.BaseRaw):
+        raise InputError(
+            f"A recording is a file, a BIDS folder, or MNE's Raw or Epochs; got {type(data).__name__}."
+        )
+    if path is None and data.filenames[0] and Path(data.filenames[0]).suffix.lower() == ".bdf":
+        path = Path("in memory.bdf")  # It tells the format, and has no sidecars that could be out of date.
+    if log and path and (own := sidecar(path, "events")) and own.resolve() == Path(log.source).resolve():
+        log = None
+    with reading(path or Path("the recording"), "EEG"):
+        events = read_events(data, path, settings)
+    return Source(
+        data, path, settings, events, match_log(events, log, data.info["sfreq"], settings, lost, extra)
+    )
+
+
+def _open(path: Path) -> Any:
+    name = path.name.lower()
+    if not path.is_file():
+        raise InputError("No such file.")
+    if not name.endswith(_FORMATS):
+        raise InputError(f"is not a known kind of EEG file; those end in {listing(_FORMATS)}.")
+    with reading(path, "EEG"):
+        if name.endswith((".fif", ".fif.gz")) and re.search(r"[-_]epo\.", name):
+            return read_epochs(path)
+        try:
+            return mne.io.read_raw(path)
+        except (TypeError, ValueError) as error:  # The name of a .set or .fif need not tell what it holds.
+            if not re.search("(?i)number of trials|No raw data", str(error)):
+                raise
+            return read_epochs(path)
+
+
+def _epochs_match(
+    epochs: Any,
+    path: Path | None,
+    log: Table | None,
+    settings: Preprocessing,
+    lost: list[str],
+    extra: list[str],
+) -> tuple[Events, Match]:
+    """Epochs that MNE rejected keep their place in the log, so only what it never saw needs stating."""
+    name_of = {number: name for name, number in epochs.event_id.items()}
+    names = np.array([name_of[number] for number in epochs.events[:, 2]], object)
+    events = Events(epochs.events[:, 0], names, np.zeros(0, int), np.zeros((0, 2), int))
+    if log is None:
+        table = epochs_table(epochs, path or Path("the epochs"), None)
+        return events, match_log(replace(events, table=table), None, 1.0, settings, lost, extra)
+    trials = [index for index, reasons in enumerate(epochs.drop_log) if "IGNORED" not in reasons]
+    if not lost and not extra and len(log) == len(trials) > len(epochs):
+        lost = [str(row + 1) for row in np.flatnonzero(~np.isin(trials, epochs.selection))]
+    logged = logged_codes(log, settings)
+    if logged is not None and set(logged).isdisjoint(map(code, names)):
+        # Named events hide their codes; and where the numbers are MNE's own, there is nothing to check.
+        numbers = epochs.events[:, 2].astype(str).astype(object)
+        if set(logged).isdisjoint(numbers):
+            settings = settings.model_copy(update={"trigger": None})
+        else:
+            events = replace(events, names=numbers)
+    return events, match_log(events, log, epochs.info["sfreq"], settings, lost, extra)

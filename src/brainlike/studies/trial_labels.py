@@ -1,0 +1,45 @@
+"""What each row of a trial table shows."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import InputError
+from ..core.labels import encode
+from ..core.tables import Table, match_images
+
+
+def trial_labels(
+    table: Table,
+    labels: Mapping[str, str],
+    *,
+    stimulus: str,
+    run: str | None,
+    ignore: Sequence[str],
+    conditions: Mapping[str, str],
+    by: str | None,
+) -> pd.DataFrame:
+    """Each trial's `image`, `condition` ('' if it is ignored), `run` and `level`. `labels` are the file's."""
+    ignored = ["" if name.casefold() == "n/a" else name for name in ignore]
+    names = np.array(table.text(stimulus, optional="" in ignored))
+    kept = ~np.isin(names, ignored)
+    trials = pd.DataFrame({"image": "", "condition": "", "run": "", "level": ""}, range(len(table)))
+    if not kept.any():
+        return trials
+    used = table.rows(np.flatnonzero(kept))
+    images = list(conditions)
+    if set(names[kept]) <= set(conditions.values()) and set(names[kept]).isdisjoint(images):
+        trials.loc[kept, "condition"] = names[kept]
+    else:
+        try:
+            shown = [images[index] for index in match_images(used, stimulus, images)]
+        except InputError as error:
+            raise InputError(f"{error} List trials that show no stimulus under ignore.") from error
+        trials.loc[kept, "image"] = shown
+        trials.loc[kept, "condition"] = [conditions[image] for image in shown]
+    runs = encode(used.text(run))[1] if run else np.zeros(len(used), int)
+    trials.loc[kept, "run"] = [repr([*labels.values(), int(one)]) for one in runs]
+    if by:
+        trials.loc[kept, "level"] = [labels[by]] * len(used) if by in labels else used.text(by)
+    return trials
