@@ -72,7 +72,7 @@ def behaviour_blocks(found: Findings) -> Iterator[Block]:
         "network. They cover new seeds only, with these images.",
         accuracy.network_pairs,
         {
-            "Network": "family",
+            "Network": "network",
             "Backgrounds": ("{} - {}".format, "first", "second"),
             "Difference in share correct": (number, "difference"),
             "t": (statistic, "statistic"),
@@ -108,8 +108,8 @@ def resemblances(found: Findings) -> Iterator[str]:
         first = rows.iloc[0]
         sentences.append(
             f"In {state} trials, people were {percent(first['human'])} correct, closest to "
-            f"{joined(rows['family'])} ({percent(first['network'])} correct; closest in "
-            f"{percent(rows['share_closest'].sum())} of resamples)."
+            f"{joined(rows['family'])} ({percent(first['network'])} correct, {100 * first['distance']:.0f} "
+            f"points away by background; closest in {percent(rows['share_closest'].sum())} of resamples)."
         )
     people = counted(found.accuracy.humans["subject"].nunique(), "participant")
     yield f"{' '.join(sentences)} This describes {people} on these images, and being closest is not a match."

@@ -6,11 +6,12 @@ from itertools import chain, cycle
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from ...plot.over_time import Line, Marks, TimePanel, plot_over_time
 from ...plot.style import colours
-from ...stats.masking_models import DESIGN, TRAINED
+from ...stats.masking_models import DESIGN, EQUAL, TRAINED, UNTRAINED
 from ...stats.masking_result import BEYOND, NO_EFFECT, RELIABILITY, REVERSED, UNDECIDED
 from ..page import Block, Finding, Picture
 from ..wording import ABSENT, counted, interval, joined, number, p_value
@@ -24,6 +25,7 @@ _CONCLUSIONS = {
     REVERSED: "found, but it reverses once reliability is allowed for",
     UNDECIDED: "found, but reliability may account for it",
 }
+_CONTROLS = {EQUAL: "With as many predictors for every depth", UNTRAINED: "With untrained networks"}
 _SCORE = "Held-out correlation (Pearson r)"
 
 
@@ -56,7 +58,26 @@ def answer_blocks(found: Findings) -> Iterator[Finding | str]:
         "corrected over time. r is the correlation of a network's reweighted layers with the RDMs of "
         "held-out participants on held-out objects."
     )
+    yield from _in_controls(table)
     yield from effects.notes
+
+
+def _in_controls(table: pd.DataFrame) -> Iterator[str]:
+    """Whether the effects that were found also appear, with the same sign, in the control networks."""
+    signs = np.sign(table.set_index(["models", "effect"])["height"])
+    found, sentences = signs[TRAINED].dropna(), []
+    for models, where in _CONTROLS.items():
+        if models in signs and len(found):
+            same = found.index[signs[models][found.index] == found].tolist()
+            gone = [effect for effect in found.index if effect not in same]
+            parts = [
+                f"{verb} for {joined(names)}"
+                for verb, names in (("holds", same), ("is not found", gone))
+                if names
+            ]
+            sentences.append(f"{where}, the result {', and '.join(parts)}.")
+    if sentences:
+        yield " ".join(sentences)
 
 
 def _conclusion(row: Any) -> str:

@@ -99,4 +99,4 @@ def _behaviour(found: Findings) -> Iterator[str]:
     if not accuracy.network_anova.empty:
         yield "Network accuracy was tested by an ANOVA over seeds."
     if not accuracy.network_pairs.empty:
-        yield "Backgrounds were compared by paired t-tests, with the false discovery rate set by network."
+        yield "Backgrounds were compared by paired t-tests, with FDR correction within each network."

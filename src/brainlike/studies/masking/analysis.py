@@ -17,7 +17,6 @@ from ...report.masking.findings import Published
 from ...stats.layer_tests import layer_tests
 from ...stats.masking_effects import masking_effects
 from . import settings
-from .logs import named_states
 from .networks import Member
 from .plan import Design
 
@@ -94,13 +93,8 @@ def rehearse(
 def _experiment(design: Design, eeg: Mapping[str, Any], networks: Networks) -> Experiment:
     stimuli = pd.DataFrame(design.columns)
     cell = ["category", "background"] if stimuli["background"].nunique() > 1 else ["category"]
-    tables = {}
-    for subject, own in eeg.items():
-        try:
-            states = named_states(own.labels, design.states)
-        except InputError as error:
-            raise InputError(f"Participant {subject} {error}") from error
-        tables[subject] = pd.DataFrame({"image": own.labels["image"].to_numpy(), "mask": states})
+    names = {code: name for name, code in design.states.items()}
+    tables = {subject: own.labels.assign(mask=own.labels["level"].map(names)) for subject, own in eeg.items()}
     trials = {subject: own.data.reset_coords(drop=True) for subject, own in eeg.items()}
     return Experiment(
         stimuli, trials, _layer_scores(networks), tables=tables, cell=cell, states=list(design.states)

@@ -1,13 +1,13 @@
 """The steps of a masking study, in the order of the paper's Methods."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ..eeg_plan import eeg_steps, quality_steps
 from ..engine.engine import Engine
 from ..engine.steps import Step
-from ..participants import Recording, Roster
+from ..participants import Roster
 from .networks import Planned, plan_networks
 from .roles import answering, check_components, untrained_controls
 from .settings import Settings
@@ -40,9 +40,8 @@ def plan(study: Settings, engine: Engine) -> Step:
     engine.stop_if_problems()
     notes, roster = list(design.notes), Roster(study, engine.problems)
 
-    recordings = roster.recordings("eeg", study.eeg.patterns())
-    eeg = _eeg(study, design, recordings, roster, engine)
-    humans = _humans(study, design, recordings, roster, engine, notes)
+    eeg = _eeg(study, design, roster, engine)
+    humans = _humans(study, design, roster, engine, notes)
     if not engine.problems:
         roster.check_exclusions()
         options = study.published, study.headline
@@ -92,46 +91,33 @@ def plan(study: Settings, engine: Engine) -> Step:
     )
 
 
-def _eeg(
-    study: Settings, design: Design, recordings: Mapping[str, list[Recording]], roster: Roster, engine: Engine
-) -> dict[str, Step]:
-    labelling: dict[str, Any] = {
-        "conditions": design.of_images("category", "background"),
-        "stimulus": study.design.image,
-        "by": study.design.state,
-        "ignore": study.design.ignore,
-    }
-    columns = study.eeg.columns
-    if study.eeg.trials and not engine.problems:
-        for subject, own in recordings.items():
-            logs = [(one.files["trials"], one.labels) for one in own]
-            arguments = logs, columns, labelling, design.states
-            engine.check(Step(f"eeg.trials of participant {subject}", f"{_HERE}.logs:check", *arguments))
-    patterns = study.eeg.patterns()
-    return eeg_steps(
-        "eeg", study.eeg, patterns, roster, engine.problems, **labelling, columns=columns, seed=study.seed
+def _eeg(study: Settings, design: Design, roster: Roster, engine: Engine) -> dict[str, Step]:
+    steps = eeg_steps(
+        *("eeg", study.eeg, study.eeg.patterns(), roster, engine.problems),
+        conditions=design.of_images("category", "background"),
+        stimulus=study.design.image,
+        by=study.design.state,
+        ignore=study.design.ignore,
+        columns=study.eeg.columns,
+        seed=study.seed,
     )
+    if not engine.problems:
+        for subject, step in steps.items():
+            title = f"eeg, participant {subject}"
+            engine.check(Step(title, f"{_HERE}.logs:check", *step.arguments, design.states, reads=step.reads))
+    return steps
 
 
-def _humans(
-    study: Settings,
-    design: Design,
-    recordings: Mapping[str, list[Recording]],
-    roster: Roster,
-    engine: Engine,
-    notes: list[str],
-) -> Step | None:
+def _humans(study: Settings, design: Design, roster: Roster, engine: Engine, notes: list[str]) -> Step | None:
     """People's accuracy, from logs of their own or else from the EEG's."""
     own = study.behaviour
     if own.humans is False or not (own.logs or study.eeg.trials):
         return None
-    key = "logs" if own.logs else "trials"
+    key, recordings = "logs" if own.logs else "trials", roster.recordings("eeg", study.eeg.patterns())
     if own.logs:
         with_eeg, recordings = set(recordings), roster.recordings("behaviour", {key: own.logs})
         if set(recordings) != with_eeg:
-            notes.append(
-                f"Behaviour comes from {len(recordings)} participants who are not just those with EEG."
-            )
+            notes.append("The participants with behaviour are not the same as those with EEG.")
     if engine.problems:
         return None
     options = {
