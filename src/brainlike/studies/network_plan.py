@@ -28,6 +28,8 @@ class NetworkFacts:
     file_sha256: str = ""
     """timm's weights: where they come from, and the digest of the downloaded file."""
     notes: list[str] = field(default_factory=list)
+    unnamed_rows: bool = False
+    """Whether these are ready features with nothing to say which row is which image."""
 
 
 def hub_file(repository: str) -> Path | None:

@@ -27,7 +27,10 @@ if TYPE_CHECKING:
 def inspect(settings: NetworkSettings, code_folder: str) -> NetworkFacts:
     if settings.features:
         layers = read_features(settings.features, names=settings.names, layers=settings.layers)
-        return NetworkFacts(settings.label, list(layers), "", file_sha256(settings.features))
+        unnamed = any(layer.attrs["notes"] for layer in layers.values())
+        return NetworkFacts(
+            settings.label, list(layers), "", file_sha256(settings.features), unnamed_rows=unnamed
+        )
     from ..networks.taps import check_layers  # Ready features need no torch.
 
     with importable(code_folder):
@@ -65,15 +68,22 @@ def layer_rdms(
     images: Path,
     conditions: Mapping[str, str],
     metric: str,
+    order: Path | None = None,
 ) -> RDMs:
-    """One RDM per layer. `conditions` gives the condition of each image that takes part."""
+    """One RDM per layer. `conditions` gives the condition of each image that takes part.
+
+    `order` names the rows of ready features that have no names.
+    """
     paths = [path for label, path in find_images(images).items() if label in conditions]
     grouping = None if all(image == name for image, name in conditions.items()) else conditions
     options: dict[str, Any] = {"metric": metric, "components": settings.components, "conditions": grouping}
     if settings.features:
         features = read_features(
-            settings.features, names=settings.names, layers=settings.layers, images=paths
+            settings.features, names=settings.names or order, layers=settings.layers, images=paths
         )
+        if order:
+            note = f"{settings.features.name} has no names; its rows were taken to follow {order.name}."
+            features = {layer: array.assign_attrs(notes=[note]) for layer, array in features.items()}
         return feature_rdms(features, **options)
     from ..networks import extract
 

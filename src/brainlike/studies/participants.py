@@ -1,5 +1,6 @@
 """Who took part, and which files are whose."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,8 @@ from .study_file import Study
 
 ALONE = "1"
 """The participant of files whose names have no `{subject}`."""
+
+_MORE_THAN_A_PERSON = re.compile(r"[\W_](run|ses|session|task)[\W_\d]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,9 @@ class Roster:
 
     def __init__(self, study: Study, problems: list[str]) -> None:
         self._study, self._problems = study, problems
-        self._found: set[str] = set()
+        self._found: dict[str, set[str]] = {}
+        self.notes: list[str] = []
+        """What the report should say about who has what."""
 
     def recordings(self, key: str, patterns: Mapping[str, FilePattern]) -> dict[str, list[Recording]]:
         """By participant. The first pattern is the data's; the others, such as tables, go with each match."""
@@ -50,7 +55,37 @@ class Roster:
             found[subject] = [
                 self._recording(key, patterns, subject, one) for one in by_subject.get(subject, [])
             ]
+        self._check_strays(f"{key}.{main_name}", main, found)
+        self._note_gaps(key, found)
         return found
+
+    def _check_strays(self, key: str, pattern: FilePattern, found: Mapping[str, list[Recording]]) -> None:
+        """A place in a name takes any text, so `03_old` or `03_run-2` would count as one more person."""
+        for subject in found if self._study.participants is None else ():
+            if twin := _original(subject, found):
+                fault = f"another file of participant {twin}"
+            elif _MORE_THAN_A_PERSON.search(subject):
+                fault = "one run, session or task"
+            else:
+                continue
+            self._problems.append(
+                f"{key}: {pattern.filled({'subject': subject})} would be a participant {subject!r}, but "
+                f"looks like {fault}; change the pattern, or list everyone under participants."
+            )
+        for subject, recordings in found.items():
+            runs = [one.labels["run"] for one in recordings if "run" in one.labels]
+            for run in dict.fromkeys(runs):
+                if twin := _original(run, runs):
+                    self._problems.append(
+                        f"{key}: {pattern.filled({'subject': subject, 'run': run})} would be a run {run!r}, "
+                        f"but looks like another file of run {twin}; move or rename it."
+                    )
+
+    def _note_gaps(self, key: str, found: Mapping[str, list[Recording]]) -> None:
+        counts = {subject: len(recordings) for subject, recordings in found.items()}
+        most = max(counts.values(), default=0)
+        if fewer := [f"{subject} has {count}" for subject, count in counts.items() if count < most]:
+            self.notes.append(f"{key}: participants have up to {most} files each, but {', '.join(fewer)}.")
 
     def _recording(
         self, key: str, patterns: Mapping[str, FilePattern], subject: str, labels: dict[str, str]
@@ -68,7 +103,7 @@ class Roster:
 
     def included(self, key: str, found: Collection[str]) -> list[str]:
         """Those of `found` who are analysed, in natural order."""
-        self._found |= set(found)
+        self._found.setdefault(key, set()).update(found)
         expected, excluded = self._study.participants, self._study.exclude
         if expected is not None:
             if absent := [one for one in expected if one not in found and one not in excluded]:
@@ -87,9 +122,36 @@ class Roster:
 
     def check_exclusions(self) -> None:
         """Call it last. A misspelt exclusion would leave its participant in."""
-        known = natural_sorted(self._found | set(self._study.participants or ()))
+        known = natural_sorted(set(self._study.participants or ()).union(*self._found.values()))
         for subject in self._study.exclude:
             if known and subject not in known:
                 self._problems.append(
                     f"exclude.{subject}: there is no such participant. {suggestion(subject, known)}"
                 )
+                continue
+            self._problems += [
+                f"exclude.{subject}: {key} has a participant {other!r}, who would stay in. Exclude them too, "
+                "or if they are someone else, analyse that entry in a study of its own."
+                for key, found in self._found.items()
+                for other in natural_sorted(found)
+                if subject not in found and not self.is_excluded(other) and _plain(other) == _plain(subject)
+            ]
+            groups = {key: frozenset(found) for key, found in self._found.items() if subject in found}
+            if len(set(groups.values())) > 1:
+                self.notes.append(
+                    f"Participant {subject} is excluded from each of {listing(groups)}, whose groups differ."
+                )
+
+
+def _plain(label: str) -> str:
+    """One spelling for `sub-03`, `S03`, `03` and `3`."""
+    return re.sub(r"^(s|sub|subj|subject|p|pp)?[-_ ]?0*(?=\d)", "", label.casefold())
+
+
+def _original(label: str, labels: Collection[str]) -> str | None:
+    """The other label of which this one seems a copy: `03` for `03_old`, `03 (1)` or `3`."""
+    for other in labels:
+        padded = label.isdecimal() and len(other) > len(label) and other.lstrip("0") == label.lstrip("0")
+        if padded or re.match(rf"{re.escape(other)}[\W_]", label):
+            return other
+    return None

@@ -29,7 +29,14 @@ def trial_labels(
         return trials
     used = table.rows(np.flatnonzero(kept))
     images = list(conditions)
-    if set(names[kept]) <= set(conditions.values()) and set(names[kept]).isdisjoint(images):
+    named = set(names[kept].tolist())
+    are_conditions = named <= set(conditions.values())
+    if are_conditions and (both := [name for name in images if name in named and conditions[name] != name]):
+        raise InputError(
+            f"{table.source}: {both[0]!r} could be a condition, or the image of that name, whose condition "
+            f"is {conditions[both[0]]!r}; give the conditions other names."
+        )
+    if are_conditions and not named <= set(images):
         trials.loc[kept, "condition"] = names[kept]
     else:
         try:

@@ -17,7 +17,7 @@ from ...stats.evaluation import evaluate
 from ...stats.participants import above_zero
 from ...stats.reweighted import Reweighted
 from .over_time import difference_clusters, time_tests
-from .regions import regions_of
+from .regions import level_axis, regions_of
 
 Options = Mapping[str, Any]
 """`method`, `n_boot` and `seed`."""
@@ -90,9 +90,9 @@ def _controls(layers: Mapping[str, RDMs], controls: RDMs, region: Region, option
 def _contrasts(
     title: str, by: str, layers: Mapping[str, RDMs], levels: Mapping[str, RegionResult], options: Options
 ) -> Contrasts:
-    brain = stack({level: result.region.rdms for level, result in levels.items()}, by)
+    brain = stack({level: result.region.rdms for level, result in levels.items()}, level_axis(by))
     one = next(iter(levels.values()))
-    table = contrast(layers, brain, by, generalize=_factors(one.region), **options)
+    table = contrast(layers, brain, level_axis(by), generalize=_factors(one.region), **options)
     found = Contrasts(title, by, table.rename(columns={"model": "network"}), one.headline.covers)
     courses = {level: result.over_time.layers for level, result in levels.items() if result.over_time}
     pairs = list(combinations(courses, 2))

@@ -1,10 +1,11 @@
 """The steps of a comparison."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from ...core.labels import natural_sorted
 from ..eeg_plan import eeg_steps, quality_steps
 from ..eeg_settings import EEG
 from ..engine.engine import Engine
@@ -55,13 +56,22 @@ def plan(study: Settings, engine: Engine) -> Step:
         roster.check_exclusions()
     names = _unique_names(sources, engine.problems)
     networks = inspect_networks(engine, study.networks, study.folder)
+    if design and not study.order and list(design.conditions) != natural_sorted(design.conditions):
+        engine.problems += [
+            f"networks: {network.features} does not name its rows, which could follow the image names or "
+            "the stimulus table; list their images in a file, and give it as names."
+            for network, facts in networks
+            if facts.unnamed_rows
+        ]
     engine.stop_if_problems()
+    design = replace(design, notes=[*design.notes, *roster.notes])
 
     layers = {
         facts.name: Step(
             f"Layers of {facts.name}",
             f"{NETWORKS}:layer_rdms",
             *(network, facts, study.images, design.conditions, study.metric),
+            order=study.order if facts.unnamed_rows else None,
             threaded=True,
             reads=network.side_files(),
         )
@@ -104,6 +114,7 @@ def _sources(
     if brain.rdms:
         rows: dict[str, Any] = {"key": brain.key, "dims": brain.dims, "stated": design.stated}
         rows["images"] = None if study.stimuli else study.images
+        rows["chosen"] = list(design.conditions) if study.stimuli and not study.stimuli.condition else None
     if brain.rdms and not pattern.fields:
         sets = Step(f"{key}.rdms", f"{_HERE}.regions:read_sets", path, **rows, threaded=True)
         checked = Step(sets.title, f"{_HERE}.regions:outline", path, sets, study.by, list(study.exclude))

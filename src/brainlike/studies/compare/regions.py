@@ -1,6 +1,8 @@
 """From brain files to regions with one RDM per participant."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -21,15 +23,42 @@ from ..participants import Recording
 _MOST_SPLIT = 24
 
 
+def level_axis(by: str) -> str:
+    """The axis for a factor's levels. A lab's column may well be called `condition`."""
+    return f"{by} level" if by in ("condition", "subject", "time", "layer", "model") else by
+
+
 def read_sets(
-    path: Path, key: str | None, dims: list[str] | None, stated: list[str] | None, images: Path | None
+    path: Path,
+    key: str | None,
+    dims: list[str] | None,
+    stated: list[str] | None,
+    images: Path | None,
+    chosen: list[str] | None,
 ) -> dict[str, RDMs]:
-    return read_rdm_sets(path, key=key, images=images, conditions=stated, dims=dims)
+    """`chosen` are a stimulus table's images, which may be fewer than the file's."""
+    try:
+        sets = read_rdm_sets(path, key=key, images=images, conditions=stated, dims=dims)
+    except InputError:
+        if chosen:
+            with suppress(InputError):  # By the file's own labels, if it has any.
+                sets = read_rdm_sets(path, key=key, dims=dims)
+                return {name: _of_images(rdms, chosen) for name, rdms in sets.items()}
+        raise
+    return {name: _of_images(rdms, chosen) for name, rdms in sets.items()} if chosen else sets
+
+
+def _of_images(rdms: RDMs, images: list[str]) -> RDMs:
+    kept = rdms.sel(condition=images)
+    if not (unused := [name for name in rdms.conditions if name not in kept.conditions]):
+        return rdms
+    note = f"The rows {listing(unused)} are not in the stimulus table, and were left out."
+    return RDMs.trusted(kept.values, kept.conditions, kept.coords, kept.metric, [*kept.notes, note])
 
 
 def read_participant(recordings: Sequence[Recording], **rows: Any) -> dict[str, RDMs]:
     """One participant's RDMs, from a file for each of their sessions or runs."""
-    files = {}
+    files: dict[str, dict[str, RDMs]] = {}
     for recording in recordings:
         path = recording.files["rdms"]
         sets = read_sets(path, **rows)
@@ -40,14 +69,23 @@ def read_participant(recordings: Sequence[Recording], **rows: Any) -> dict[str, 
             raise InputError(
                 f"{path}: holds {rdms.sizes['subject']} RDMs of one participant; name that axis in dims."
             )
-        files[" ".join(recording.labels.values())] = rdms.mean("subject") if "subject" in rdms.dims else rdms
-    repeats = list(recordings[0].labels)
-    whole = stack(files, repeats[-1]) if repeats else files[""]
-    return {"": whole.mean(repeats[-1]) if "run" in repeats else whole}
+        session, run = (recording.labels.get(name, "") for name in ("session", "run"))
+        files.setdefault(session, {})[run] = rdms.mean("subject") if "subject" in rdms.dims else rdms
+    sessions = {
+        name: runs[""] if "" in runs else stack(runs, "run").mean("run") for name, runs in files.items()
+    }
+    return {"": sessions[""] if "" in sessions else stack(sessions, "session")}
 
 
 def join_participants(each: Mapping[str, Mapping[str, RDMs]]) -> dict[str, RDMs]:
     regions = next(iter(each.values()))
+    owners: dict[bytes, str] = {}
+    for subject, own in each.items():
+        digest = sha256(b"".join(rdms.values.tobytes() for rdms in own.values())).digest()
+        if (first := owners.setdefault(digest, subject)) != subject:
+            raise InputError(
+                f"{first} and {subject} have identical RDMs; is one's file a copy of the other's?"
+            )
     return {name: stack({subject: own[name] for subject, own in each.items()}, "subject") for name in regions}
 
 
@@ -71,13 +109,17 @@ def regions_of(
     name: str, rdms: RDMs, by: str | None, excluded: Collection[str]
 ) -> Iterator[tuple[str, dict[str, Region]]]:
     """Each region's name, and its levels of `by`; without `by`, the one level ''."""
-    if by and by not in rdms.dims:
-        raise InputError(f"by = {by!r}, but {name} has no such axis; it has {listing(rdms.dims)} (see dims).")
+    axis = level_axis(by) if by and level_axis(by) in rdms.dims else by
+    if axis == "subject" or (axis and axis not in rdms.dims):
+        raise InputError(
+            f"by = {by!r}, but {name} has no such axis within participants; "
+            f"it has {listing(rdms.dims)} (see dims)."
+        )
     kept = [index for index, subject in enumerate(_subjects(rdms)) if subject not in excluded]
     if kept and len(kept) < rdms.sizes.get("subject", 1):
         rdms = rdms.sel(subject=rdms.coords["subject"][kept])
-    for title, part in _split(name, rdms, by):
-        levels = {str(level): part.sel({by: level}) for level in part.coords[by]} if by else {"": part}
+    for title, part in _split(name, rdms, axis):
+        levels = {str(level): part.sel({axis: level}) for level in part.coords[axis]} if axis else {"": part}
         regions = {
             level: _region(f"{title}, {by} {level}" if by else title, one) for level, one in levels.items()
         }

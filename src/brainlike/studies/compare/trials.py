@@ -17,6 +17,7 @@ from ...rdm.rdms import RDMs
 from ...rdm.stacking import stack
 from ..participants import Recording
 from ..trial_labels import trial_labels
+from .regions import level_axis
 from .settings import TrialOptions
 
 
@@ -84,7 +85,7 @@ def _by_level(
         levels[level] = _padded(rdms, every, f" with {by} {level}" if by else "")
     if not levels:
         raise InputError("Every trial is ignored.")
-    return stack(levels, by) if by else levels[""]
+    return stack(levels, level_axis(by)) if by else levels[""]
 
 
 def _padded(rdms: RDMs, every: tuple[str, ...], where: str) -> RDMs:
