@@ -50,7 +50,11 @@ def answer_blocks(found: Findings) -> Iterator[Finding | str]:
     table = effects.table()
     for row in table[table["models"] == TRAINED].itertuples():
         about = row.effect[0].upper() + row.effect[1:]
-        yield Finding(about, _conclusion(row), [row.sentence, *_corrected(row, effects.data)])
+        yield Finding(
+            about,
+            _conclusion(row, effects.data.attrs["alpha"]),
+            [row.sentence, *_corrected(row, effects.data)],
+        )
     yield (
         f"These tests generalise to {effects.covers}, within these categories and backgrounds. They rest on "
         f"{counted(found.fit.sizes['subject'], 'participant')} and "
@@ -80,9 +84,9 @@ def _in_controls(table: pd.DataFrame) -> Iterator[str]:
         yield " ".join(sentences)
 
 
-def _conclusion(row: Any) -> str:
+def _conclusion(row: Any, alpha: float) -> str:
     if row.verdict == NO_EFFECT:
-        return "none found"
+        return "found only after correcting for reliability" if row.p_corrected <= alpha else "none found"
     return "found" if row.effect == "depth" else _CONCLUSIONS[row.verdict]
 
 
@@ -90,7 +94,7 @@ def _corrected(row: Any, data: xr.Dataset) -> list[str]:
     if row.verdict == NO_EFFECT:
         return []
     if np.isnan(row.p_corrected):
-        return ["The RDMs are at no time reliable enough to be corrected."]
+        return ["There is no corrected effect, since the states' RDMs are never all reliable at once."]
     curve = data["estimate"].sel(models=TRAINED, effect=row.effect, scale="corrected")
     size = np.nan if np.isnan(row.peak) else float(curve.sel(time=row.peak, method="nearest"))
     at_peak = (

@@ -29,9 +29,8 @@ def traits(
     if settings.features:
         layers = _ready(settings, images, list(categories))
         widest = max(array.shape[1] for array in layers.values())
-        return Traits(
-            facts.layers, None, None, None, widest, "it is a file of features", "it is a file of features"
-        )
+        why = "it is a file of features"
+        return Traits(facts.layers, None, None, None, None, widest, no_answers=why, no_copy=why)
     from ...networks import scores
     from ...networks.architecture import Architecture
     from ...networks.checkpoints import read_checkpoint
@@ -40,12 +39,13 @@ def traits(
     with loaded(settings, facts) as network:
         taps = scores.resnet_taps(network)
         family = network.module.name if isinstance(network.module, Architecture) else None
+        size = sum(weights.numel() for weights in network.module.parameters())
         no_answers = _obstacle(_answers, network, images, examples, classes)
         no_copy = _obstacle(scores.untrained_copy, network)
     record = read_checkpoint(settings.checkpoint, state=False).record if settings.checkpoint else {}
     seed = record.get("settings", {}).get("seed")
     layers = facts.layers if settings.layers or not taps else taps
-    return Traits(layers, family, taps and len(taps) - 1, seed, None, no_answers, no_copy)
+    return Traits(layers, family, len(taps) - 1 if taps else None, seed, size, None, no_answers, no_copy)
 
 
 def _obstacle(attempt: Any, *arguments: Any) -> str:

@@ -27,6 +27,7 @@ class Traits:
     family: str | None
     depth: int | None
     seed: int | None
+    parameters: int | None
     widest: int | None
     """The units of the widest layer of ready features."""
     no_answers: str
@@ -134,15 +135,25 @@ def _member(
     return Member(facts.name, entry.family or traits.family or facts.name, depth, seed, entry.untrained)
 
 
+def _make(one: Planned) -> dict[str, Any]:
+    return {
+        "depth": one.member.depth,
+        "layers": one.traits.layers,
+        "number of parameters": one.traits.parameters,
+        "preprocessing": one.facts.preprocessing,
+        "components": (one.settings.components, one.settings.reference),
+    }
+
+
 def _checked_family(family: Sequence[Planned], problems: list[str]) -> Sequence[Planned]:
     """Its networks must be alike in all but their weights. Seeds that tell nothing are numbered."""
     first, name = family[0], family[0].member.family
     by_weights: dict[str, Planned] = {}
     for one in family:
         twin = by_weights.setdefault(one.facts.weights_sha256, one)
-        if one.member.depth != first.member.depth or one.traits.layers != first.traits.layers:
+        if unlike := [what for what, value in _make(one).items() if value != _make(first)[what]]:
             problems.append(
-                f"{one.key}: differs in depth or layers from {first.member.name}, the first of the family "
+                f"{one.key}: differs in its {unlike[0]} from {first.member.name}, the first of the family "
                 f"{name!r}; give it its own family."
             )
         elif twin is not one:
