@@ -20,10 +20,10 @@ _EXTERNAL = [
 """Metres: beside the eyes, above and below the left one, and behind the ears."""
 _EYES = np.array([[-0.03, 0.085, -0.04], [0.03, 0.085, -0.04]])
 
-_SPREAD, _BLINK_SPREAD = 0.025, 0.04
+_SPREAD, _EYE_SPREAD = 0.025, 0.04
 """Metres over which a potential falls to 1/e."""
-_BACKGROUND_UV, _SENSOR_UV, _OFFSET_UV, _BLINK_UV = 8, 0.5, 5000, 200
-_BLINKS_PER_SECOND, _BLINK_SECONDS = 0.25, 0.3
+_BACKGROUND_UV, _SENSOR_UV, _OFFSET_UV, _BLINK_UV, _GAZE_UV = 8, 0.5, 5000, 200, 80
+_BLINKS_PER_SECOND, _BLINK_SECONDS, _SACCADES_PER_SECOND = 0.25, 0.3, 0.4
 _RESPONSE_SECONDS, _TRIAL_SECONDS, _MARGIN_SECONDS, _TRIGGER_SECONDS = 0.6, (0.8, 1.0), 4, 0.01
 _DIGITAL = (-(2**23), 2**23 - 1)
 _RANGE_UV = (-262144, 262143)
@@ -72,14 +72,14 @@ def write_recording(
 
     reach = np.exp(-cdist(places, places) / _SPREAD)
     reach *= _BACKGROUND_UV / np.linalg.norm(reach, axis=1, keepdims=True)
-    blinks = _blinks(samples, rate, rng)
-    # The lid sweeps the eye upward: positive above it, and negative below.
-    blink_sizes = _BLINK_UV * np.exp(-cdist(places, _EYES) / _BLINK_SPREAD).sum(1)
-    blink_sizes[labels.index(EOG[3])] *= -0.5
+    eyes = np.stack([_blinks(samples, rate, rng), _gaze(samples, rate, rng)]).astype(np.float32)
+    nearness = np.exp(-cdist(places, _EYES) / _EYE_SPREAD)
+    eye_fields = nearness @ [[_BLINK_UV, -_GAZE_UV], [_BLINK_UV, _GAZE_UV]]
+    eye_fields[labels.index(EOG[3]), 0] *= -0.5  # A blink is positive above the eye, and negative below.
+    potentials = np.hstack([reach, eye_fields]).astype(np.float32) @ np.vstack([sources, eyes])
     signals = []
-    for label, potential, blink in zip(labels, reach.astype(np.float32) @ sources, blink_sizes, strict=True):
-        noise = _SENSOR_UV * rng.standard_normal(samples, np.float32)
-        microvolts = potential + noise + blink * blinks + rng.normal(0, _OFFSET_UV)
+    for label, potential in zip(labels, potentials, strict=True):
+        microvolts = potential + rng.normal(rng.normal(0, _OFFSET_UV), _SENSOR_UV, samples)
         signals.append(
             edfio.BdfSignal(microvolts, rate, label=label, physical_dimension="uV", physical_range=_RANGE_UV)
         )
@@ -94,3 +94,9 @@ def _blinks(samples: int, rate: int, rng: np.random.Generator) -> np.ndarray:
     for start in rng.integers(samples - len(shape), size=int(_BLINKS_PER_SECOND * samples / rate)):
         course[start : start + len(shape)] += rng.uniform(0.7, 1.3) * shape
     return course
+
+
+def _gaze(samples: int, rate: int, rng: np.random.Generator) -> np.ndarray:
+    """The eyes' horizontal direction, which jumps."""
+    fixation = np.cumsum(rng.random(samples) < _SACCADES_PER_SECOND / rate)
+    return rng.standard_normal(fixation[-1] + 1)[fixation]
