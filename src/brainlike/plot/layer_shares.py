@@ -26,7 +26,9 @@ def plot_growth(curves: ByPanel, ylabel: str, figure: Figure | None = None) -> F
         if axis is not axes[0]:
             axis.sharey(axes[0])
             axis.autoscale(axis="y")
-        axis.set(xlabel="Layers included (count)", ylabel=ylabel)
+        axis.set(
+            xlabel="Layers included (count)", ylabel=ylabel, xlim=(0.3, max(map(len, lines.values())) + 0.7)
+        )
         axis.set_title(plain(title), fontsize=10)
         axis.xaxis.set_major_locator(MaxNLocator(integer=True))
         axis.spines[["top", "right"]].set_visible(False)
@@ -38,7 +40,8 @@ def plot_growth(curves: ByPanel, ylabel: str, figure: Figure | None = None) -> F
 def plot_increments(times: np.ndarray, maps: ByPanel, label: str, figure: Figure | None = None) -> Figure:
     """(layer, time) arrays on one scale: a row of panels for each outer key, a column for each model."""
     shown = [(f"{name}, {row}", values) for row, models in maps.items() for name, values in models.items()]
-    width = min(3.2, (PAGE_INCHES - 1.01) / min(6, len(shown) // len(maps)))
+    room, in_row = PAGE_INCHES - 1.01, min(6, len(shown) // len(maps))
+    width = max(min(3.2, room / in_row), room / (in_row + 1) + 0.05)
     figure, axes, columns = panels(figure, len(shown), (width, 2.7), (1.0, 0))
     most = np.fmax.reduce([np.fmax.reduce(values, None) for _, values in shown])
     most = most if most > 0 else 1

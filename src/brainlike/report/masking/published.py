@@ -153,7 +153,7 @@ def layer_blocks(found: Findings) -> Iterator[Block]:
         f"R² as layers are added in order, averaged over {window} and over seeds, as a share of its maximum "
         "(triangles). A network whose R² never rises above zero is not drawn. Counterpart of the paper's "
         "Figure 6.",
-        partial(plot_growth, curves, "R² (share of the network's maximum)"),
+        partial(plot_growth, curves, "R² (share of its maximum)"),
     )
     yield from table_of(
         f"Layers, over {window}. The maximum is picked on the test scores, as in the paper, and is not "

@@ -130,7 +130,7 @@ def _humans(study: Settings, design: Design, roster: Roster, engine: Engine, not
     logs = {subject: [one.files[key] for one in files] for subject, files in recordings.items()}
     arguments = logs, design, options, study.design.ignore, own.needs_humans
     step = Step("behaviour", f"{_HERE}.behaviour:humans", *arguments)
-    engine.check(step)
+    engine.check(Step(step.title, "builtins:bool", step))  # So that a cached study need not load its tables.
     return step
 
 

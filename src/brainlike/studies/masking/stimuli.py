@@ -1,5 +1,6 @@
 """The stimuli of a masking study, under the names that all its later steps use."""
 
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -56,8 +57,9 @@ def examples(table: pd.DataFrame, folder: Path, masks: Path | None) -> dict[str,
         images = first.groupby("background")["image"].first()
         rows[str(category)] = {level: _small(files[images[level]]) for level in order if level in images}
     if masks:
-        frames = image_paths(masks)[:_FRAMES]
-        rows["mask frames"] = {str(number): _small(path) for number, path in enumerate(frames, 1)}
+        patterned = (frame for frame in map(_small, image_paths(masks)) if np.ptp(frame))
+        if frames := {str(number): frame for number, frame in enumerate(islice(patterned, _FRAMES), 1)}:
+            rows["mask frames"] = frames
     return rows
 
 
