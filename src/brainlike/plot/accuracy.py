@@ -1,6 +1,7 @@
 """Accuracy by condition: every observer, and their mean."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -40,6 +41,6 @@ def plot_accuracy(
         axis.set_title(plain(title), fontsize=10)
         axis.spines[["top", "right"]].set_visible(False)
         labels = [*(plain(name, 22) for name in groups), "chance"]
-        place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.17), "ncols": 3}
+        place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.17), "ncols": 3}
         axis.legend(handles, labels, fontsize=SMALL, frameon=False, **place)
     return figure

@@ -101,7 +101,7 @@ def _mark(axis: Axes, marks: Sequence[Marks], low: float, high: float, rows: int
         axis.axhline(level, color="0.9", lw=0.4, zorder=0)
         if len(mark.times):
             axis.scatter(
-                1000 * mark.times, np.full(len(mark.times), level), 7, None, "s", color=mark.colour, lw=0
+                1000 * mark.times, np.full(len(mark.times), level), 7, marker="s", color=mark.colour, lw=0
             )
-        place = {"transform": at_right, "ha": "right", "va": "center"}
+        place: dict[str, Any] = {"transform": at_right, "ha": "right", "va": "center"}
         axis.text(1, level, plain(mark.label, 200), size=SMALL - 1.5, color="0.25", **place)

@@ -206,7 +206,10 @@ def control_blocks(found: Findings) -> Iterator[Block]:
     shown = [
         TimePanel(
             state,
-            [Line(name, data["score"].sel(model=name, state=state).values, *look) for name, *look in looks],
+            [
+                Line(name, data["score"].sel(model=name, state=state).values, colour, style)
+                for name, colour, style in looks
+            ],
         )
         for state in found.states
     ]

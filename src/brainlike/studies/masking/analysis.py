@@ -47,7 +47,7 @@ def headline(
         _experiment(design, eeg, networks),
         untrained=_layer_scores(untrained) or None,
         controls=options.controls,
-        window=options.window and (options.window[0], options.window[1]),
+        window=(options.window[0], options.window[1]) if options.window else None,
         n_splits=options.splits,
         alpha=options.alpha,
         seed=seed,

@@ -47,7 +47,7 @@ class NetworkEntry(NetworkSettings):
 
     def each(self, folder: Path, components: int, reference: Path | None) -> Iterator[NetworkSettings]:
         """Its networks, with nothing in their settings that a sibling or a label could change."""
-        own = {key: getattr(self, key) for key in NetworkSettings.model_fields}
+        own: dict[str, Any] = {key: getattr(self, key) for key in NetworkSettings.model_fields}
         own["components"] = self.components or components
         own["reference"] = None if self.features else self.reference or reference
         if not self.checkpoints:
@@ -58,7 +58,8 @@ class NetworkEntry(NetworkSettings):
         fixed = next((index for index, part in enumerate(parts) if glob.has_magic(part)), len(parts) - 1)
         for path in _matches(self.checkpoints, folder):
             name = path.relative_to(folder.joinpath(*parts[:fixed])).with_suffix("").as_posix()
-            yield NetworkSettings.model_construct(**own | {"checkpoint": path, "name": name})
+            own.update(checkpoint=path, name=name)
+            yield NetworkSettings.model_construct(**own)
 
 
 def _entry(value: Any) -> Any:

@@ -27,8 +27,7 @@ def traits(
 ) -> Traits:
     """`categories` gives each image's. Everything that the long steps will ask of it is tried in small."""
     if settings.features:
-        layers = _ready(settings, images, list(categories))
-        widest = max(array.shape[1] for array in layers.values())
+        widest = max(array.shape[1] for array in _ready(settings, images, list(categories)).values())
         why = "it is a file of features"
         return Traits(facts.layers, None, None, None, None, widest, no_answers=why, no_copy=why)
     from ...networks import scores

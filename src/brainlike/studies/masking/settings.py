@@ -59,9 +59,9 @@ class Trials(Section):
 
     image: str = "image"
     state: str = "mask"
-    states: States = Field({"unmasked": "unmasked", "masked": "masked"})
+    states: States = Field(default={"unmasked": "unmasked", "masked": "masked"})
     """Each one's code in the logs. The first is the baseline."""
-    ignore: Labels = Field([])
+    ignore: Labels = Field(default=[])
 
 
 class Behaviour(Section):
@@ -102,7 +102,7 @@ class Published(Section):
     test_cells: Amount | None = None
     intercept: bool = True
     standardize: bool = False
-    window: Window = Field([0.09, 0.25])
+    window: Window = Field(default=[0.09, 0.25])
     alpha: Annotated[PositiveFloat, Field(lt=1)] = 0.01
 
 
