@@ -79,7 +79,7 @@ def _in_controls(table: pd.DataFrame) -> Iterator[str]:
                 for verb, names in (("holds", same), ("is not found", gone))
                 if names
             ]
-            sentences.append(f"{where}, the result {', and '.join(parts)}.")
+            sentences.append(f"{where}, the raw result {', and '.join(parts)}.")
     if sentences:
         yield " ".join(sentences)
 
