@@ -44,6 +44,11 @@ def epochs_table(epochs: Any, path: Path, log: Table | None) -> Table:
     if log is not None:
         # Events of other kinds were never trials; those that were rejected later still have their row.
         trials = [index for index, reasons in enumerate(epochs.drop_log) if "IGNORED" not in reasons]
+        if len(log) == len(epochs) and (np.diff(epochs.selection) < 0).any():
+            raise InputError(
+                f"{path}: its epochs are not in the order of the recording, so {log.source} could follow "
+                "either order; put the labels in the epochs' metadata."
+            )
         if len(log) == len(epochs) or len(log) != len(trials):
             return log
         return log.rows(np.searchsorted(trials, epochs.selection))

@@ -44,7 +44,8 @@ def quality_section(qualities: Mapping[str, Quality], title: str = "EEG quality"
         "For each participant: trials kept, and independent components (IC) removed. Grey: channels' ERPs "
         f"before any current source density and whitening, on its own scale, from {times[0]:.0f} to "
         f"{times[-1]:.0f} ms; the upright line is the onset. Blue, where conditions repeat: the correlation "
-        "between the RDMs of odd and even trials, between lines at 0 and 1. Orange text: under "
+        "between the RDMs of odd and even trials, between lines at 0 and 1, cut off at -0.3. "
+        "Orange text: under "
         f"{_LEAST_SHARE:.0%} of the trials were kept, or ICA found no eye component."
     )
     rows = [

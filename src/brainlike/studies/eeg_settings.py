@@ -34,9 +34,9 @@ Gaps = Annotated[list[str], PlainValidator(as_gaps)]
 class EEG(Section, Preprocessing):
     """The steps, and what went wrong for whom: by participant, or by `participant/session/run`."""
 
-    bad: dict[str, Labels] = Field({})
-    lost: dict[str, Gaps] = Field({})
-    extra: dict[str, Gaps] = Field({})
+    bad: dict[str, Labels] = Field(default={})
+    lost: dict[str, Gaps] = Field(default={})
+    extra: dict[str, Gaps] = Field(default={})
 
     def steps(self) -> Preprocessing:
         """What is the same for everyone, so that a note on one participant leaves the others' cache alone."""

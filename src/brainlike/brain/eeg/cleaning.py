@@ -29,7 +29,8 @@ class Cleaned:
     dropped: dict[str, int] = field(default_factory=dict)
     eyes: EyeRemoval | None = None
     channels: list[str] = field(default_factory=list)
-    erp: np.ndarray | None = None
+    erp: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    """(channel, time): the sum of the trials, before any current source density."""
     notes: list[str] = field(default_factory=list)
 
 

@@ -12,7 +12,7 @@ from ...core.tables import Table, read_table
 from .bids import sidecar
 from .settings import Preprocessing
 
-_BREAK = re.compile(r"(?i)(bad |edge )?boundary$|edge$|new segment|bad_acq_skip")
+_BREAK = re.compile(r"(?i)(bad |edge )?boundary$|new segment|bad_acq_skip")
 _BAD = re.compile(r"(?i)bad($|[ _/])")
 _USUAL_CHANNELS = ("STI101", "STI 014", "Status")
 _BIOSEMI_RESUMED = 1 << 16

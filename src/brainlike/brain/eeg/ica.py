@@ -28,15 +28,13 @@ def remove_eyes(
     eeg: np.ndarray, eog: np.ndarray, leads: list[str], rate: float, count: int, seed: int
 ) -> EyeRemoval:
     """From high-passed (channel, sample). What lies outside the first `count` principal components stays."""
+    if eeg.shape[1] < _SAMPLES_PER_WEIGHT * min(count, len(eeg)) ** 2:
+        raise InputError("is too short for ICA; lower ica_components, or turn ica off.")
     with thread_limit(1):  # The iteration amplifies rounding, which must not depend on the cores.
         fitted = eeg[:, :: -(-eeg.shape[1] // _MOST_SAMPLES)].astype(np.float64)
         fitted -= fitted.mean(1, keepdims=True)
         variances, axes = np.linalg.eigh(fitted @ fitted.T / fitted.shape[1])
         count = min(count, int(np.sum(variances > 1e-9 * variances[-1])))  # A reference costs one dimension.
-        if fitted.shape[1] < _SAMPLES_PER_WEIGHT * count**2 or count < 2:
-            raise InputError(
-                f"is too short for ICA with {count} components; lower ica_components, or turn ica off."
-            )
         deviations, axes = np.sqrt(variances[-count:]), axes[:, -count:]
         rotation = _fast_ica(((axes / deviations).T @ fitted).astype(np.float32), seed)
     unmixing, mixing = rotation @ (axes / deviations).T, (axes * deviations) @ rotation.T

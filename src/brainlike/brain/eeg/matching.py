@@ -40,7 +40,10 @@ def match_log(
             raise InputError("lost, onset, and 'start' or 'end' as extra, refer to a log, and there is none.")
         chosen = chosen[_remaining(len(chosen), extra, "extra", "triggers")]
         table = events.table.rows(chosen) if events.table else table_of_events(events.names[chosen])
-        return Match(table, np.arange(len(chosen)), chosen, [])
+        seen = {*found, *(table.text("trial_type", optional=True) if "trial_type" in table else ())}
+        unseen = [name for name in settings.triggers or () if seen.isdisjoint({name, code(name)})]
+        notes = [f"No event has the trigger {listing(unseen)}."] if unseen else []
+        return Match(table, np.arange(len(chosen)), chosen, notes)
 
     rows = _remaining(len(log), lost, "lost", "rows in the log")
     kept = _remaining(len(chosen), extra, "extra", "triggers")

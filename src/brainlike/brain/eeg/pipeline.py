@@ -201,7 +201,7 @@ def _joined(parts: list[_Part], settings: Preprocessing) -> CleanTrials:
     dropped = sum((Counter(part.made.dropped) for part in parts), Counter[str]())
     if not len(values):
         raise InputError(f"no trial is left ({', '.join(f'{n} {reason}' for reason, n in dropped.items())}).")
-    erp = sum(part.made.erp[own] for part, own in zip(parts, picks, strict=True)) / len(values)
+    erp = np.sum([part.made.erp[own] for part, own in zip(parts, picks, strict=True)], 0) / len(values)
     table = pd.concat([part.table for part in parts], ignore_index=True).fillna("")
     labels = pd.concat([part.labels for part in parts], ignore_index=True)
 

@@ -85,7 +85,7 @@ class Preprocessing(BaseModel):
     trigger_mask: PositiveInt | None = None
     delay: Annotated[float, Field(ge=-1, le=1)] = 0.0
     """From a trigger to its stimulus."""
-    rename: dict[Annotated[str, BeforeValidator(as_label)], str] = Field({})
+    rename: dict[Annotated[str, BeforeValidator(as_label)], str] = Field(default={})
     drop: Names = None
     eog: Annotated[list[list[str]] | None, PlainValidator(_leads)] = None
     montage: str | None = None
@@ -95,7 +95,7 @@ class Preprocessing(BaseModel):
     lowpass: Amount = 40.0
     ica: bool = False
     ica_components: Annotated[int, Field(ge=2)] = 20
-    epoch: Annotated[list[float], PlainValidator(_window)] = Field([-0.1, 0.6])
+    epoch: Annotated[list[float], PlainValidator(_window)] = Field(default=[-0.1, 0.6])
     rate: Amount = None
     baseline: Annotated[bool | list[float], PlainValidator(_baseline)] = True
     reject: Amount = None

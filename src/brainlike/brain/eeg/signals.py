@@ -46,7 +46,7 @@ def filter_rows(rows: np.ndarray, rate: float, highpass: float | None, lowpass: 
         spectra *= response
         own[:] = fft.irfft(spectra, size)[..., 2 * half :].reshape(len(own), -1)[:, :count]
 
-    spread(work, len(rows), 16 * blocks * size)
+    spread(work, len(rows), 16 * blocks * size, least=8)  # SciPy transforms several rows at once.
 
 
 def epoch_times(window: list[float], rate: float) -> np.ndarray:
