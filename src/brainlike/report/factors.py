@@ -1,10 +1,14 @@
 """What a comparison's page says about control models, and about the levels of a factor."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from ..plot.scores import time_unit
+import pandas as pd
+import xarray as xr
+
+from ..plot.scores import score_figure, time_unit
 from .comparison import ALPHA, Comparison, Contrasts
-from .page import Block, Bullets, Finding, Table
+from .page import Block, Bullets, Finding, Picture, Table
 from .wording import interval, joined, moment, number, p_clause, p_value
 
 NOISE_CAUTION = "Noise alone lowers a score, so read a difference beside the levels' noise ceilings."
@@ -39,8 +43,29 @@ def _pairs(contrasts: Contrasts) -> int:
     return len(contrasts.table[["first", "second"]].drop_duplicates())
 
 
+def _on_axes(table: pd.DataFrame, outer: str, inner: str) -> xr.Dataset:
+    """Means and intervals, with each axis's labels in the table's order."""
+    data = table.set_index([outer, inner])[["mean", "low", "high"]].to_xarray()
+    return data.sel({axis: list(dict.fromkeys(table[axis])) for axis in (outer, inner)})
+
+
+def _contrast_pictures(one: Contrasts, title: str) -> Iterator[Picture]:
+    pairs = [f"{row.first} less {row.second}" for row in one.table.itertuples()]
+    table = one.table.assign(levels=pairs, mean=one.table["difference"])
+    for network, rows in table.groupby("network", sort=False):
+        yield Picture(
+            f"contrasts {one.region} {network}",
+            f"{network} in {one.region}: each layer's paired difference between the levels of {one.by}, "
+            "with its 95% interval.",
+            partial(
+                score_figure, _on_axes(rows, "levels", "layer"), ["layer", "levels"], f"Difference in {title}"
+            ),
+        )
+
+
 def contrast_blocks(comparison: Comparison) -> Iterator[Block]:
     for one in comparison.contrasts:
+        yield from _contrast_pictures(one, comparison.method.title)
         yield Table(
             f"{one.region}: paired differences between the levels of {one.by}, which generalise to "
             f"{one.covers}. {NOISE_CAUTION}",
@@ -82,11 +107,28 @@ def contrast_blocks(comparison: Comparison) -> Iterator[Block]:
         )
 
 
+def _control_picture(comparison: Comparison) -> Picture:
+    tables = [
+        table.assign(region=result.region.name)
+        for result in comparison.regions
+        if result.controls
+        for table in (result.headline.table(), result.controls.scores)
+    ]
+    return Picture(
+        "controls",
+        "The networks' held-out scores beside the control models', with 95% intervals.",
+        partial(
+            score_figure, _on_axes(pd.concat(tables), "region", "model"), ["model"], comparison.method.title
+        ),
+    )
+
+
 def control_blocks(comparison: Comparison) -> Iterator[Block]:
     found = [(result.region.name, result.controls) for result in comparison.regions if result.controls]
     if not found:
         return
     yield Bullets(found[0][1].notes)
+    yield _control_picture(comparison)
     yield Table(
         "Control models from the stimulus table; p values are corrected over these and the networks",
         ["Region", "Model", comparison.method.title, "95% interval", "p, above zero"],
