@@ -94,6 +94,11 @@ def test_classes_match_by_name_and_the_sets_stay_apart(pictures, tiny):
         labelled_examples(pictures, None, None, None)
 
 
+def test_a_class_folder_with_no_image_is_named(pictures):
+    (pictures / "train/unpacked").mkdir()
+    assert "'unpacked' hold no images" in labelled_examples(pictures, None, None, None).notes[0]
+
+
 def test_crops_are_distributed_as_torchvision_s():
     import torch
     from torchvision.transforms import RandomResizedCrop

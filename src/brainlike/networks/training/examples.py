@@ -66,6 +66,10 @@ def labelled_examples(
     present = {example.label for example in parts[0]}
     if missing := [name for name in wanted or () if name not in present]:
         raise InputError(f"{sources[0]}: has no training image of {listing(missing)}.")
+    if wanted is None and not _is_coco(sources[0]):
+        empty = natural_sorted({as_label(folder.name) for folder in _subfolders(sources[0])} - present)
+        if empty:  # Such as a class whose archive was never unpacked.
+            found.notes.append(f"{sources[0]}: {listing(empty)} hold no images, and so are not classes.")
     if len(present) < 2:
         raise InputError(f"{sources[0]}: a classifier needs at least two classes; found {listing(present)}.")
     if unknown := natural_sorted({example.label for example in parts[-1]} - present):
