@@ -2,14 +2,17 @@
 
 import shutil
 
+import mne
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from scipy.spatial.distance import pdist, squareform
 from scipy.stats import spearmanr
 from studies.experiment import IMAGES
 
 import brainlike as bl
+from brainlike.report.page import Picture
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -93,14 +96,39 @@ def test_runs_are_averaged_within_sessions_and_a_missing_one_is_told(experiment)
     assert "participants have up to 4 files each, but 2 has 3" in results.answer
 
 
-def test_a_factor_may_be_called_condition(experiment):
+def test_a_factor_may_be_called_condition_and_its_figures_show_the_tables(experiment, monkeypatch):
+    pages = []
+    monkeypatch.setattr(
+        "brainlike.studies.rendering.write_page", lambda page, path, _: (pages.append(page), path.touch())
+    )
     for subject, table in experiment.trials.items():
         table.rename(columns={"task": "condition"}).to_csv(
             experiment.folder / f"sub-{subject}.csv", index=False
         )
-    results = bl.run(experiment.write(by="condition"))
+    pd.DataFrame({"image": IMAGES, "size": range(12)}).to_csv(experiment.folder / "stimuli.csv", index=False)
+    networks = [{"features": "net.npz", "layers": ["late", "early"]}]
+    stimuli = {"table": "stimuli.csv", "controls": "size"}
+    results = bl.run(experiment.write(by="condition", networks=networks, stimuli=stimuli))
     assert set(results.scores["region"]) == {"arrays, condition a", "arrays, condition b"}
-    assert pd.read_csv(results.folder / "contrasts.csv", index_col="layer")["difference"]["late"] > 0.5
+    differences = pd.read_csv(results.folder / "contrasts.csv", index_col="layer")["difference"]
+    assert differences["late"] > 0.5
+
+    blocks = [block for section in pages[0].sections for block in section.blocks]
+    pictures = {block.name: block for block in blocks if isinstance(block, Picture)}
+
+    def points(name):
+        panel = pictures[name].draw(Figure()).axes[0]
+        return dict(
+            zip(
+                (tick.get_text() for tick in panel.get_xticklabels()), panel.lines[0].get_ydata(), strict=True
+            )
+        )
+
+    assert list(points("contrasts arrays net")) == ["late", "early"]
+    assert points("contrasts arrays net") == pytest.approx(differences.to_dict())
+    assert points("controls")["control: size"] == pytest.approx(
+        pd.read_csv(results.folder / "controls.csv")["mean"][0]
+    )
 
 
 def test_numbered_conditions_are_not_taken_for_numbered_images(experiment):
@@ -113,3 +141,21 @@ def test_numbered_conditions_are_not_taken_for_numbered_images(experiment):
         table.assign(stimulus=table["stimulus"].map(kinds)).to_csv(folder / f"sub-{subject}.csv", index=False)
     with pytest.raises(bl.InputError, match="'1' could be a condition, or the image of that name"):
         bl.run(experiment.write(stimuli={"table": "stimuli.csv", "condition": "kind"}))
+
+
+@pytest.mark.filterwarnings("ignore:The events passed")
+def test_sorted_epochs_are_not_matched_with_a_log_by_position(experiment):
+    epochs = mne.EpochsArray(
+        experiment.patterns["01"][..., None], mne.create_info(24, 100, "eeg"), verbose="error"
+    )
+    epochs[np.argsort(experiment.trials["01"]["stimulus"].to_numpy())].save(
+        experiment.folder / "a-epo.fif", verbose="error"
+    )
+    with pytest.raises(bl.InputError, match="not in the order of the recording"):
+        bl.run(experiment.write(brain={"epochs": "a-epo.fif", "trials": "sub-01.csv"}))
+
+
+def test_a_script_that_exits_when_imported_does_not_end_the_run_quietly(experiment):
+    (experiment.folder / "script.py").write_text("raise SystemExit(0)")
+    with pytest.raises(bl.InputError, match=r"script:build cannot be imported \(SystemExit"):
+        bl.run(experiment.write(networks={"factory": "script:build"}))

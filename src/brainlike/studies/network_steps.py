@@ -111,7 +111,7 @@ def _built(settings: NetworkSettings, seed: int) -> Any:
         torch.default_generator.manual_seed(seed)
         try:
             made = factory(**settings.arguments or {})
-        except Exception as error:  # The user's code may raise anything.
+        except (Exception, SystemExit) as error:  # The user's code may raise anything.
             raise InputError(f"{settings.factory} failed ({one_line(error)}).") from error
     module = made.module if isinstance(made, Network) else made
     if not isinstance(module, torch.nn.Module):

@@ -52,7 +52,7 @@ def find(name: str) -> Any:
     """What `package.module:function` names."""
     try:
         return pkgutil.resolve_name(name)
-    except Exception as error:  # Importing runs the user's code, which may raise anything.
+    except (Exception, SystemExit) as error:  # Importing runs the user's code, such as an argument parser.
         raise InputError(f"{name} cannot be imported ({one_line(error)}).") from error
 
 
