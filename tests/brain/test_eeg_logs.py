@@ -70,6 +70,12 @@ def test_an_order_that_cannot_be_checked_is_said_to_be_so():
         preprocess_eeg(recorded(), LOG[["time"]], triggers=range(10), **NOTHING)
 
 
+def test_a_loss_that_the_codes_cannot_place_is_said_to_be_so():
+    assert not preprocess_eeg(recorded([1, 5, 10]), LOG, lost=[1, 5, 10], **NOTHING).quality.notes
+    with pytest.warns(BrainlikeWarning, match="cannot confirm which trials were lost"):
+        preprocess_eeg(recorded([8]), LOG, lost=9, **NOTHING)
+
+
 def test_a_damaged_file_is_named(tmp_path):
     (path := tmp_path / "cut.bdf").write_bytes(b"\xffBIOSEMI" + bytes(100))
     with pytest.raises(InputError, match="cut.bdf: cannot be read as EEG"):

@@ -57,11 +57,16 @@ def match_log(
     if len(rows) != len(kept):
         raise sides.error(min(len(rows), len(kept)), "one of them ends" if sides.telling else "")
     notes = [] if sides.telling or settings.onset else [UNCHECKED]
+    if sides.telling and not settings.onset and sides.gap_could_slide():
+        notes.append(UNCONFIRMED)
     if len(kept) < len(chosen):
         notes.append(f"Triggers left out as extra: {len(chosen) - len(kept)}.")
     return Match(log, rows, chosen[kept], notes)
 
 
+UNCONFIRMED = (
+    "The codes cannot confirm which trials were lost, since neighbours share them; times (onset) could."
+)
 UNCHECKED = (
     "Only the number of trials was checked against the log, since neither differing codes (trigger) nor "
     "times (onset) were there to check their order."
@@ -133,6 +138,16 @@ class _Sides:
     @property
     def telling(self) -> bool:
         return self.logged is not None and len(set(self.logged)) > 1
+
+    def gap_could_slide(self) -> bool:
+        """Whether the codes would agree just as well if a run of lost rows lay one row earlier or later."""
+        codes, edges = (
+            np.hstack([["before"], np.asarray(self.logged), ["after"]]),
+            np.r_[0, self.rows + 1, len(self.log) + 1],
+        )
+        gaps = np.flatnonzero(np.diff(edges) > 1)
+        last, resumed = edges[gaps], edges[gaps + 1]
+        return bool(np.any((codes[last] == codes[resumed - 1]) | (codes[resumed] == codes[last + 1])))
 
     def check_codes(self) -> None:
         if self.logged is not None:

@@ -15,7 +15,7 @@ from ..recordings import epochs_table, read_epochs, reading
 from .bids import sidecar
 from .events import Events, code, read_events
 from .gaps import as_gaps
-from .matching import Match, logged_codes, match_log
+from .matching import UNCONFIRMED, Match, logged_codes, match_log
 from .settings import Preprocessing
 from .trials import EEGRecording
 
@@ -95,7 +95,8 @@ def _epochs_match(
         table = epochs_table(epochs, path or Path("the epochs"), None)
         return events, match_log(replace(events, table=table), None, 1.0, settings, lost, extra)
     trials = [index for index, reasons in enumerate(epochs.drop_log) if "IGNORED" not in reasons]
-    if not lost and not extra and len(log) == len(trials) > len(epochs):
+    rejected = not lost and not extra and len(log) == len(trials) > len(epochs)
+    if rejected:
         lost = [str(row + 1) for row in np.flatnonzero(~np.isin(trials, epochs.selection))]
     logged = logged_codes(log, settings)
     if logged is not None and set(logged).isdisjoint(map(code, names)):
@@ -105,4 +106,5 @@ def _epochs_match(
             settings = settings.model_copy(update={"trigger": None})
         else:
             events = replace(events, names=numbers)
-    return events, match_log(events, log, epochs.info["sfreq"], settings, lost, extra)
+    match = match_log(events, log, epochs.info["sfreq"], settings, lost, extra)
+    return events, replace(match, notes=[note for note in match.notes if not rejected or note != UNCONFIRMED])
