@@ -35,6 +35,7 @@ class OwnDesign:
             Image.fromarray(self.rng.integers(0, 255, (4, 4), np.uint8)).save(folder / f"pictures/{name}.png")
         self.geometry = self.rng.normal(size=(6, 8)).repeat(4, 0)
         self.layers = {name: self.network(name, name == "deep") for name in ("shallow", "deep")}
+        np.save(folder / "unnamed.npy", self.geometry)
         for subject in "1234":
             self.participant(subject)
 
@@ -132,6 +133,16 @@ def test_the_answer_names_the_planted_state_and_what_was_left_out(results):
     assert json.loads(results.data.attrs["settings"])["eeg"]["ica"] is False
 
 
+def test_stated_untrained_networks_are_a_control_and_no_seeds(own, results, no_figures, tmp_path):
+    networks = [{"features": "deep.npz", "depth": 9}, {"features": "shallow.npz", "depth": 2}]
+    for family, depth in (("deep", 9), ("shallow", 2)):
+        own.network(f"fresh-{family}", False)
+        networks += [{"features": f"fresh-{family}.npz", "family": family, "depth": depth, "untrained": True}]
+    controlled = run_settings(own.study(networks=networks), tmp_path)
+    assert "The analysis as published" not in controlled.computed
+    assert "With untrained networks, the raw result is not found for depth" in controlled.answer
+
+
 def test_an_addition_computes_only_what_is_new(own, results, tmp_path):
     more = OwnDesign(tmp_path)
     more.participant("5")
@@ -157,6 +168,7 @@ def test_an_addition_computes_only_what_is_new(own, results, tmp_path):
         ({"published": {"test_subjects": 4}}, r"needed for \[published\]"),
         ({"exclude": {"4": "asleep"}}, "needs at least 4"),
         ({"networks": [{"features": "deep.npz"}]}, "needs 'depth'"),
+        ({"networks": [{"features": "unnamed.npy", "depth": 2}]}, "does not name its rows"),
         ({"networks": "nets/*.pth"}, "no file matches"),
         ({"headline": {"untrained": True}}, "no untrained counterpart"),
         ({"behaviour": {"networks": True}}, "cannot do the task"),

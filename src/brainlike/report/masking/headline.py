@@ -62,6 +62,8 @@ def answer_blocks(found: Findings) -> Iterator[Finding | str]:
         "corrected over time. r is the correlation of a network's reweighted layers with the RDMs of "
         "held-out participants on held-out objects."
     )
+    if (table[table["models"] == TRAINED]["verdict"] == NO_EFFECT).any():
+        yield "An effect that was not found may still exist: its band below shows how large it could be."
     yield from _in_controls(table)
     yield from effects.notes
 
@@ -101,7 +103,10 @@ def _corrected(row: Any, data: xr.Dataset) -> list[str]:
         "" if np.isnan(size) else f"is {size * np.sign(row.height):z.3f} in r at {ms(row.peak)} ms, and "
     )
     p = p_value(row.p_corrected)
-    return [f"The corrected effect {at_peak}has p {p if p.startswith('<') else f'= {p}'} over time."]
+    text = f"The corrected effect {at_peak}has p {p if p.startswith('<') else f'= {p}'} over time."
+    if row.p_corrected <= data.attrs["alpha"] and row.verdict in (RELIABILITY, UNDECIDED):
+        text += " That falls outside the raw effect's times, or within what an inexact correction can leave."
+    return [text]
 
 
 def effect_blocks(found: Findings) -> Iterator[Block]:

@@ -74,11 +74,11 @@ def _headline(found: Findings) -> Iterator[str]:
     data, used = found.headline.data, found.settings["headline"]
     yield (
         "For the main tests, the score was the Pearson correlation of the reweighted layers with each "
-        "participant's RDM, with weights fitted on other participants and on the other half of each "
-        f"category's objects ({counted(used['splits'], 'split')}). The effect of depth was the linear trend "
-        f"over log depth, that of masking the difference from {found.states[0]} trials, and their "
-        "interaction the difference between the trends. Standard errors came from a jackknife, and the tests "
-        f"generalise to {found.headline.covers}. Each effect was tested two-sided from "
+        "participant's RDM, with one set of weights for all states, fitted on other participants and on the "
+        f"other half of each category's objects ({counted(used['splits'], 'split')}). The effect of depth "
+        f"was the linear trend over log depth, that of masking the difference from {found.states[0]} trials, "
+        "and their interaction the difference between the trends. Standard errors came from a jackknife, and "
+        f"the tests generalise to {found.headline.covers}. Each effect was tested two-sided from "
         f"{ms_span(*data.attrs['window'])} ms with a simultaneous band (family-wise alpha = "
         f"{used['alpha']:g}), both raw and with each score divided by the square root of the RDMs' "
         "reliability in that state. Latencies are the times at which the raw effect reached half of its peak."

@@ -9,7 +9,7 @@ from ..engine.engine import Engine
 from ..engine.steps import Step
 from ..participants import Roster
 from .networks import Planned, plan_networks
-from .roles import answering, check_components, untrained_controls
+from .roles import answering, check_components, check_rows, untrained_controls
 from .settings import Settings
 
 _HERE = "brainlike.studies.masking"
@@ -49,6 +49,7 @@ def plan(study: Settings, engine: Engine) -> Step:
 
     categories = design.of_images("category")
     networks = plan_networks(study, categories, engine)
+    check_rows(networks, design.images, engine.problems, notes)
     check_components(study, networks, design.images, engine, notes)
     trained = [one for one in networks if not one.member.untrained]
     untrained = untrained_controls(study, networks, engine.problems, notes)
@@ -86,7 +87,7 @@ def plan(study: Settings, engine: Engine) -> Step:
         settings=study.record(),
         hashes=_hashes(study, design, networks, list(steps.values()), engine),
         announcements=study.announcements(),
-        notes=[*notes, *(note for one in networks for note in one.facts.notes)],
+        notes=[*notes, *dict.fromkeys(roster.notes), *(note for one in networks for note in one.facts.notes)],
         threaded=True,
     )
 

@@ -3,10 +3,22 @@
 from collections.abc import Sequence
 
 from ...core.errors import listing
+from ...core.labels import natural_sorted
 from ..engine.engine import Engine
 from ..engine.steps import Step
 from .networks import Planned
 from .settings import Settings
+
+
+def check_rows(networks: Sequence[Planned], images: list[str], problems: list[str], notes: list[str]) -> None:
+    """Ready features without names are taken only where there is one order that they could have."""
+    for one in (one for one in networks if one.facts.unnamed_rows):
+        if images != natural_sorted(images):
+            problems.append(
+                f"{one.key}: {one.settings.features} does not name its rows, which could follow the image "
+                "names or the stimulus table; list their images in a file, and give it as names."
+            )
+        notes.append(f"{one.member.name} does not name its rows; they were taken to follow the image names.")
 
 
 def check_components(
