@@ -34,7 +34,7 @@ def read_sets(
     dims: list[str] | None,
     stated: list[str] | None,
     images: Path | None,
-    chosen: list[str] | None,
+    chosen: list[str] | None = None,
 ) -> dict[str, RDMs]:
     """`chosen` are a stimulus table's images, which may be fewer than the file's."""
     try:
