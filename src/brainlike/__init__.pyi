@@ -1,4 +1,7 @@
 from . import networks as networks
+from .brain.eeg.pipeline import preprocess_eeg as preprocess_eeg
+from .brain.eeg.trials import CleanTrials as CleanTrials
+from .brain.eeg.trials import EEGRecording as EEGRecording
 from .core.errors import BrainlikeWarning as BrainlikeWarning
 from .core.errors import InputError as InputError
 from .core.memory import memory_budget as memory_budget
@@ -38,6 +41,7 @@ from .stats.contrasts import contrast as contrast
 from .stats.evaluation import evaluate as evaluate
 from .stats.latency import latencies as latencies
 from .stats.layer_tests import layer_tests as layer_tests
+from .stats.masking_effects import masking_effects as masking_effects
 from .stats.permutation import permutation_test as permutation_test
 from .stats.reweighted import Reweighted as Reweighted
 from .stimuli.complexity import image_complexity as image_complexity
