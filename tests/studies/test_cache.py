@@ -90,7 +90,7 @@ CHANGES = {
 }
 # Tables of the keys above; what cannot change a result; and what the test of other sources changes.
 ELSEWHERE = {"study", "brain", "networks", "stimuli", "out", "execution", "checkpoint", "features", "names"}
-ELSEWHERE |= {"rdms", "dims", "epochs", "channels", "betas", "masks", "residuals"}
+ELSEWHERE |= {"rdms", "dims", "epochs", "channels", "betas", "masks", "residuals", "raw", "eeg"}
 
 
 @pytest.fixture
@@ -149,7 +149,13 @@ def test_every_key_of_the_other_sources_reaches_its_step(full):
         data | {"epochs": "sub-{subject}.npy"},
         data | {"betas": "sub-{subject}.npy", "masks": {"V1": "w.pt"}},
     )
+    raw = {"raw": "sub-{subject}.edf"}
+    for path in full.folder.glob("*-0?.npy"):
+        shutil.copy(path, path.with_suffix(".edf"))
     pairs = [
+        ("brain", raw, {"raw": "again-{subject}.edf"}),
+        ("brain", raw, {"eeg": {"lowpass": 20}}),
+        ("brain", raw, {"eeg": {"bad": {"01": ["Cz"]}}}),
         ("brain", {"rdms": "group.npy"}, {"dims": "session"}),
         ("brain", epochs, {"epochs": "again-{subject}.npy"}),
         ("brain", epochs | {"channels": {"a": "E1"}}, {"channels": {"a": "E2"}}),
