@@ -13,6 +13,7 @@ from studies.experiment import IMAGES
 
 import brainlike as bl
 from brainlike.report.page import Picture
+from brainlike.studies.compare.regions import read_sets
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -35,25 +36,22 @@ def test_unnamed_features_follow_the_stated_order(experiment):
     np.save(folder / "late.npy", experiment.features["late"][::-1])
     np.save(folder / "brain.npy", [square[::-1, ::-1]] * 2)
     (folder / "order.txt").write_text("\n".join(IMAGES[::-1]))
-    results = bl.run(experiment.write(brain="brain.npy", networks="late.npy", order="order.txt"))
-    assert late_scores(results) == pytest.approx([late_score(experiment, square)] * 2)
-    assert "late.npy has no names; its rows were taken to follow order.txt" in results.answer
-
-    (folder / "stimuli.csv").write_text("\n".join(["image", *IMAGES[::-1]]))
-    with pytest.raises(bl.InputError, match="could follow the image names or the stimulus table"):
-        bl.run(experiment.write(networks="late.npy", stimuli="stimuli.csv"))
-
-
-@pytest.mark.parametrize("labels", [{"conditions": IMAGES}, {}])
-def test_a_stimulus_table_chooses_among_an_rdm_files_rows(experiment, labels):
-    square = noisy_rdm(experiment)
-    np.savez(experiment.folder / "brain.npz", rdms=[square] * 2, **labels)
-    (experiment.folder / "stimuli.csv").write_text("\n".join(["image", *IMAGES[9::-1]]))
-    (experiment.folder / "order.txt").write_text("\n".join(IMAGES))
-    order = {} if labels else {"order": "order.txt"}
-    results = bl.run(experiment.write(brain="brain.npz", stimuli="stimuli.csv", **order))
+    (folder / "stimuli.csv").write_text("\n".join(["image", *IMAGES[9::-1]]))
+    files = {"networks": "late.npy", "stimuli": "stimuli.csv"}
+    results = bl.run(experiment.write(brain="brain.npy", order="order.txt", **files))
     assert late_scores(results) == pytest.approx([late_score(experiment, square, 10)] * 2)
-    assert "The rows 'shape_11', 'shape_12' are not in the stimulus table" in results.answer
+    assert "late.npy has no names; its rows were taken to follow order.txt" in results.answer
+    assert "The rows 'shape_12', 'shape_11' are not in the stimulus table" in results.answer
+    with pytest.raises(bl.InputError, match="could follow the image names or the stimulus table"):
+        bl.run(experiment.write(**files))
+
+
+def test_a_stimulus_table_chooses_among_labelled_rows(experiment):
+    square, path, chosen = noisy_rdm(experiment), experiment.folder / "brain.npz", IMAGES[9::-1]
+    np.savez(path, rdms=square, conditions=IMAGES)
+    (rdms,) = read_sets(path, None, None, chosen, None, chosen).values()
+    np.testing.assert_allclose(rdms.sel(condition=IMAGES[:10]).values.ravel(), squareform(square[:10, :10]))
+    assert len(rdms.conditions) == 10
 
 
 @pytest.mark.parametrize(
