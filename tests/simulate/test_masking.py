@@ -90,8 +90,10 @@ def test_a_recording_has_its_triggers_at_the_responses_and_blinks_at_the_eyes(tm
     assert 0.08 < evoked.times[np.square(evoked.get_data(tmax=0.14)).sum(0).argmax()] < 0.12
     size = dict(zip(evoked.ch_names, evoked.data.std(1), strict=True))
     assert min(size["F5"], size["F6"]) > 5 * size["F3"]
-    r = pd.DataFrame(raw.get_data().T, columns=raw.ch_names).corr()
-    assert r["EXG3"]["Fp1"] > 0.8 and r["EXG3"]["EXG4"] < -0.5
+    samples = pd.DataFrame(1e6 * raw.get_data().T, columns=raw.ch_names)
+    blink = (samples - samples.median()).loc[(samples["EXG3"] - samples["EXG4"]).idxmax()]
+    assert blink["EXG3"] > 100 and blink["Fp1"] > 50 and blink["EXG4"] < 0
+    r = samples.corr()
     assert r["FC1"]["FC3"] > r["FC1"]["FT8"] + 0.2
 
 
