@@ -41,6 +41,7 @@ from .stats.contrasts import contrast as contrast
 from .stats.evaluation import evaluate as evaluate
 from .stats.latency import latencies as latencies
 from .stats.layer_tests import layer_tests as layer_tests
+from .stats.masking_effects import MaskingEffects as MaskingEffects
 from .stats.masking_effects import masking_effects as masking_effects
 from .stats.permutation import permutation_test as permutation_test
 from .stats.reweighted import Reweighted as Reweighted
