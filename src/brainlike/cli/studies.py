@@ -22,7 +22,7 @@ def init(
 def run(
     study: Annotated[Path, Argument(metavar="STUDY.toml")],
     out: Annotated[Path | None, Option(metavar="DIR", help="Instead of the study file's own.")] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Check it, and list the steps.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Check it; list the steps and costs.")] = False,
     workers: Annotated[int | None, Option(min=1, help="Cores to use here; by default, all.")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler.")] = None,
 ) -> None:
@@ -32,7 +32,7 @@ def run(
     place = {name: value for name, value in {"workers": workers, "scheduler": scheduler}.items() if value}
     settings = runner.load_study(study, place)
     if dry_run:
-        show("\n".join(f"{state:9}{title}" for state, title in runner.dry_run(settings, out)))
+        show(runner.dry_run_text(settings, out))
     else:
         show(runner.run_settings(settings, out))
 

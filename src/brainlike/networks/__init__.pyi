@@ -5,6 +5,9 @@ from .inpainting import VGG16_LAYERS as VGG16_LAYERS
 from .inpainting import discriminator as discriminator
 from .inpainting import inpainter as inpainter
 from .loading import load_network as load_network
+from .occluded import blind_taps as blind_taps
+from .occluded import occluded_scores as occluded_scores
+from .occluded import occluding as occluding
 from .regions import region_units as region_units
 from .resnets import resnet as resnet
 from .resnets import tied_resnet as tied_resnet
@@ -12,3 +15,4 @@ from .scores import layer_scores as layer_scores
 from .scores import untrained_copy as untrained_copy
 from .taps import check_layers as check_layers
 from .training.runs import train as train
+from .visible_pixels import visible_pixel_scores as visible_pixel_scores

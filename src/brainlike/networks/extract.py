@@ -111,12 +111,14 @@ def network_features(
     regions: Regions = None,
     batch_statistics: int | None = None,
     scratch: PathLike | None = None,
+    always_reduce: bool = False,
 ) -> dict[Any, xr.DataArray]:
     """The patterns that `network_rdms` compares: by layer, an (image, unit) or (image, component) array.
 
     Units are labelled by their place in the layer's flattened output, and are centred unless
     `center=False`. With `regions`, the keys are (layer, region). Components are nested, so of several
-    counts the largest is returned.
+    counts the largest is returned. A layer with fewer units is kept whole, or with `always_reduce` gives
+    as many components as it has units.
     """
     check_regions(regions, tokens)
     counts = sorted(_counts(components))[-1:]
@@ -125,7 +127,7 @@ def network_features(
     attrs = {"batch_statistics": batch_statistics} if batch_statistics else {}
     features = {}
     for part, blocks in _parts(reader, rows, regions, counts, batch_statistics, scratch):
-        if most := _most_components(part, counts):
+        if most := min(*counts, part.units) if counts and always_reduce else _most_components(part, counts):
             values, axis, labels = _scores(part, blocks, rows, most), "component", np.arange(most)
         else:
             values, axis, labels = _centred(part, blocks, rows, reader.dtype), "unit", part.indices()

@@ -32,6 +32,12 @@ class Box:
         """The rows and columns of a grid over the image whose cells lie wholly inside. They may be empty."""
         return _inside(self.top, self.bottom, height), _inside(self.left, self.right, width)
 
+    def inset(self, margin: float) -> "Box":
+        """The box less the share `margin` of its side at each edge that is not the image's."""
+        x, y = margin * (self.right - self.left), margin * (self.bottom - self.top)
+        left, top = self.left + x * (self.left > 0), self.top + y * (self.top > 0)
+        return Box(left, top, self.right - x * (self.right < 1), self.bottom - y * (self.bottom < 1))
+
 
 def _inside(start: float, stop: float, cells: int) -> slice:
     first = ceil(start * cells - _SLACK)

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..core.atomic import PathLike, replacing_in
 from ..core.errors import InputError, StudyError, listing, suggestion, warn
+from ..core.progress import rough_duration
 from .engine import store
 from .engine.engine import Engine
 from .engine.steps import Step
@@ -55,15 +56,29 @@ def run_settings(study: Study, out: PathLike | None = None) -> Results:
 
 def dry_run(study: Study, out: PathLike | None = None) -> list[tuple[str, str]]:
     """Check the study, and give each step's state and title."""
+    return [(state, step.title) for state, step in _states(study, out)]
+
+
+def dry_run_text(study: Study, out: PathLike | None = None) -> str:
+    """The same as lines, with the cost of those steps to run that can tell it."""
+    lines, costs = [], []
+    for state, step in _states(study, out):
+        lines.append(f"{state:9}{step.title}")
+        if state == "to run" and step.cost is not None:
+            costs.append(step.cost)
+            lines[-1] += f" ({rough_duration(step.cost)})"
+    if costs:
+        lines.append(f"The {len(costs)} steps with an estimate take {rough_duration(sum(costs))} here.")
+    return "\n".join(lines)
+
+
+def _states(study: Study, out: PathLike | None) -> list[tuple[str, Step]]:
     with _engine(study) as engine:
         last = _checked_plan(study, engine, _out_folder(study, out))
         pending = {step.key for step in engine.pending(last)}
         return [
-            (
-                "to run" if step.key in pending else "cached" if engine.store.has(step.key) else "unneeded",
-                step.title,
-            )
-            for step in last.all_steps()
+            ("to run" if one.key in pending else "cached" if engine.store.has(one.key) else "unneeded", one)
+            for one in last.all_steps()
         ]
 
 

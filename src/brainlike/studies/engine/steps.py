@@ -20,7 +20,8 @@ class Step:
     function must read no other file, and its result must not depend on the folders of those it reads.
 
     A `threaded` step uses all cores by itself; the others run side by side. `reads` names further things
-    that the result depends on, which are not passed to the function.
+    that the result depends on, which are not passed to the function. `cost` is an estimate of its
+    seconds on this machine, for a dry run; it is no part of the key.
     """
 
     def __init__(
@@ -31,11 +32,12 @@ class Step:
         *arguments: Any,
         threaded: bool = False,
         reads: Any = (),
+        cost: float | None = None,
         **named: Any,
     ) -> None:
         self.title, self.function, self.threaded = title, function, threaded
         self.arguments, self.named, self.reads = arguments, named, reads
-        self.key = ""
+        self.cost, self.key = cost, ""
         self.stamps: dict[Path, Stamps] = {}
         """The state of its files when they were hashed."""
 
