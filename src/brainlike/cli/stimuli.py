@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Context, Option, Typer
 
 from .. import __version__
-from ..core.errors import InputError, check_count
+from ..core.errors import InputError, check_choice, check_count
 from .printing import show
 
 stimuli = Typer(help="Make an experiment's stimuli.", no_args_is_help=True, rich_markup_mode=None)
@@ -113,6 +113,63 @@ def masking(
         f"{len(made.table)} stimuli of {len(marked)} objects, {mask_pool} masks, and {participants} x "
         f"{len(made.table) * len(states) * repeats} trials. Check them by eye: {out / 'overview.png'}"
     )
+
+
+@stimuli.command()
+def occlusion(
+    context: Context,
+    scenes: Annotated[Path, Argument(metavar="DIR", help="The scenes, a picture each.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Where the stimuli go.")],
+    field: Annotated[tuple[float, float], Option(metavar="W H", help="A scene's degrees.")] = (19.5, 14.7),
+    width: Annotated[int, Option(help="A scene's width in pixels.")] = 1024,
+    stretch: Annotated[bool, Option("--stretch", help="Reshape scenes instead of cropping them.")] = False,
+    occluder: Annotated[
+        str, Option(metavar="PART", help="A quadrant, or LEFT,TOP,RIGHT,BOTTOM in shares of the scene.")
+    ] = "lower-right",
+    fill: Annotated[str, Option(metavar="white|grey", help="The occluder's colour.")] = "white",
+    border: Annotated[float, Option(help="Degrees that the surround reaches into the occluder.")] = 2.0,
+    check: Annotated[float, Option(help="A check's side in degrees.")] = 0.5,
+    wedge: Annotated[float, Option(help="The wedge's width in degrees of polar angle.")] = 45,
+    ring: Annotated[float, Option(help="The ring's width in degrees.")] = 1.5,
+    cycle: Annotated[int, Option(help="Volumes in a cycle of the wedge or ring.")] = 32,
+    cycles: Annotated[int, Option(help="Cycles in each direction.")] = 2,
+    rest: Annotated[int, Option(help="Blank volumes before, between and after the directions.")] = 12,
+) -> None:
+    """Occluded grey scenes, localiser checkerboards, and wedge and ring apertures."""
+    from ..stimuli.apertures import Sweep
+    from ..stimuli.boxes import Box, Occluder, quadrant
+    from ..stimuli.field import Screen
+    from ..stimuli.occlusion import FILLS, write_occlusion_stimuli
+
+    check_choice("--fill", fill, FILLS)
+    box = Box(*_edges(occluder)) if "," in occluder else quadrant(occluder)
+    sweep = Sweep(cycle, cycles, rest)
+    names = write_occlusion_stimuli(
+        scenes,
+        out,
+        screen=Screen(*field),
+        columns=width,
+        stretch=stretch,
+        occluder=Occluder(box, FILLS[fill]),
+        border=border,
+        check=check,
+        sweep=sweep,
+        wedge=wedge,
+        ring=ring,
+        settings={"brainlike": __version__, **context.params},
+    )
+    show(
+        f"{len(names)} scenes, the checkerboards, and wedge and ring runs of {sweep.volumes} volumes each. "
+        f"Check them by eye: {out / 'overview.png'}"
+    )
+
+
+def _edges(text: str) -> tuple[float, float, float, float]:
+    try:
+        left, top, right, bottom = map(float, text.split(","))
+    except ValueError as error:
+        raise InputError(f"--occluder takes four numbers, as in 0.5,0.5,1,1; got {text!r}.") from error
+    return left, top, right, bottom
 
 
 def _names(text: str) -> list[str]:

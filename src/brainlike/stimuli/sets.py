@@ -47,7 +47,7 @@ class StimulusSet:
         folders = {"images": self.images, "masks": masks, "backgrounds": self.backgrounds}
         with replacing_in(out) as draft:
             for folder, pictures in folders.items():
-                _write_pictures(draft / folder, pictures)
+                write_pictures(draft / folder, pictures)
             for name, frame in (trials or {}).items():
                 write_csv(frame, draft / "trials" / f"{name}.csv")
             write_csv(self.table, draft / "stimuli.csv")
@@ -69,12 +69,12 @@ class StimulusSet:
         return sheet
 
 
-def check_free(out: PathLike) -> None:
+def check_free(out: PathLike, outputs: Iterable[str] = _OUTPUTS) -> None:
     """Stimuli that participants may have seen are never replaced, nor mixed with new ones."""
     folder = Path(out).expanduser()
     if folder.is_file():
         raise InputError(f"{folder}: is a file; give a folder.")
-    if taken := [name for name in _OUTPUTS if (folder / name).exists()]:
+    if taken := [name for name in outputs if (folder / name).exists()]:
         raise InputError(f"{folder}: already holds {listing(taken)}; give another folder.")
 
 
@@ -89,8 +89,8 @@ def check_file_names(names: Iterable[str], what: str) -> None:
         seen[name.casefold()] = name
 
 
-def _write_pictures(folder: Path, pictures: dict[str, np.ndarray]) -> None:
-    folder.mkdir()
+def write_pictures(folder: Path, pictures: dict[str, np.ndarray]) -> None:
+    folder.mkdir(parents=True)
     names = list(pictures)
 
     def write(part: slice) -> None:
