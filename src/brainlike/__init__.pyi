@@ -1,7 +1,9 @@
 from . import networks as networks
+from .brain.behaviour import human_accuracy as human_accuracy
 from .brain.eeg.pipeline import preprocess_eeg as preprocess_eeg
 from .brain.eeg.trials import CleanTrials as CleanTrials
 from .brain.eeg.trials import EEGRecording as EEGRecording
+from .brain.searchlight import searchlight as searchlight
 from .core.errors import BrainlikeWarning as BrainlikeWarning
 from .core.errors import InputError as InputError
 from .core.memory import memory_budget as memory_budget
@@ -32,6 +34,11 @@ from .rdm.compute import compute_rdms as compute_rdms
 from .rdm.files.read import read_rdms as read_rdms
 from .rdm.partial import partial_compare as partial_compare
 from .rdm.rdms import RDMs as RDMs
+from .simulate.masking.epochs import simulate_epochs as simulate_epochs
+from .simulate.masking.files import simulate_masking as simulate_masking
+from .stats.accuracy import human_tests as human_tests
+from .stats.accuracy import network_tests as network_tests
+from .stats.accuracy import resemblance as resemblance
 from .stats.classical import anova as anova
 from .stats.classical import fdr as fdr
 from .stats.classical import pairwise_tests as pairwise_tests
