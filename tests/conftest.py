@@ -39,3 +39,20 @@ def masking_study(tmp_path_factory, _cache_outside_the_users):
 
     study = simulate_masking(tmp_path_factory.mktemp("masking"), size="tiny")
     return study.parent, bl.run(study, out=tmp_path_factory.mktemp("masking-results"))
+
+
+@pytest.fixture(scope="session")
+def occlusion_files(tmp_path_factory):
+    """The folder of a tiny simulated occlusion experiment. Do not change it."""
+    from brainlike.simulate.occlusion.files import simulate_occlusion
+
+    return simulate_occlusion(tmp_path_factory.mktemp("occlusion"), size="tiny").parent
+
+
+@pytest.fixture(scope="session")
+def occlusion_study(occlusion_files, tmp_path_factory, _cache_outside_the_users):
+    """The one run from raw BOLD: that folder, and its results. Change neither."""
+    import brainlike as bl
+
+    out = tmp_path_factory.mktemp("occlusion-results")
+    return occlusion_files, bl.run(occlusion_files / "study.toml", out=out)

@@ -4,14 +4,18 @@ from .brain.eeg.pipeline import preprocess_eeg as preprocess_eeg
 from .brain.eeg.trials import CleanTrials as CleanTrials
 from .brain.eeg.trials import EEGRecording as EEGRecording
 from .brain.searchlight import searchlight as searchlight
+from .brainlike.simulate.occlusion.files import simulate_occlusion as simulate_occlusion
 from .core.errors import BrainlikeWarning as BrainlikeWarning
 from .core.errors import InputError as InputError
 from .core.memory import memory_budget as memory_budget
 from .core.tables import read_table as read_table
 from .fit.components import component_rdms as component_rdms
+from .fit.components import unweighted_rdms as unweighted_rdms
+from .fit.cost import left_out_cost as left_out_cost
 from .fit.crossvalidation import cross_validate as cross_validate
 from .fit.experiment import Experiment as Experiment
 from .fit.experiment import LayerScores as LayerScores
+from .fit.half_scores import left_out_scores as left_out_scores
 from .fit.layer_fits import fit_layers as fit_layers
 from .fit.left_out import predict_left_out as predict_left_out
 from .fit.partition import partition_variance as partition_variance
@@ -32,6 +36,9 @@ from .rdm.ceiling import noise_ceiling as noise_ceiling
 from .rdm.comparison import compare as compare
 from .rdm.compute import compute_rdms as compute_rdms
 from .rdm.files.read import read_rdms as read_rdms
+from .rdm.halves import run_rdm as run_rdm
+from .rdm.halves import split_ceiling as split_ceiling
+from .rdm.halves import split_rdms as split_rdms
 from .rdm.partial import partial_compare as partial_compare
 from .rdm.rdms import RDMs as RDMs
 from .simulate.masking.epochs import simulate_epochs as simulate_epochs
@@ -50,8 +57,11 @@ from .stats.latency import latencies as latencies
 from .stats.layer_tests import layer_tests as layer_tests
 from .stats.masking_effects import MaskingEffects as MaskingEffects
 from .stats.masking_effects import masking_effects as masking_effects
+from .stats.network_differences import network_differences as network_differences
 from .stats.permutation import permutation_test as permutation_test
 from .stats.reweighted import Reweighted as Reweighted
+from .stats.tap_tests import published_tests as published_tests
+from .stats.taps import tap_table as tap_table
 from .stimuli.complexity import image_complexity as image_complexity
 from .studies.runner import run as run
 
