@@ -81,3 +81,15 @@ def test_inpainting_steps_are_pix2pix():
     for ours, theirs in zip(job.modules.values(), (painter, critic), strict=True):
         flat = [torch.cat([value.flatten() for value in part.parameters()]) for part in (ours, theirs)]
         assert (flat[0] - flat[1]).abs().mean() < 1e-6  # Each step moves a weight by about 2e-4.
+
+
+@pytest.mark.parametrize("channels", [2, 4, 7])
+def test_a_narrow_shortcut_has_the_right_gradient(channels):
+    torch.manual_seed(0)
+    conv = torch.nn.Conv2d(channels, 2 * channels, 1, 2, bias=False)
+    exact = copy.deepcopy(conv).double()
+    speed.speed_up_training(conv.to(memory_format=torch.channels_last))
+    images = torch.randn(32, channels, 15, 16).contiguous(memory_format=torch.channels_last)
+    conv(images.requires_grad_()).square().sum().backward()
+    exact(images.double()).square().sum().backward()
+    torch.testing.assert_close(conv.weight.grad, exact.weight.grad.float(), rtol=1e-4, atol=1e-2)

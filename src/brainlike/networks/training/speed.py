@@ -41,7 +41,7 @@ def reusing_memory() -> Iterator[None]:
 
 
 def speed_up_training(module: nn.Module) -> None:
-    """Replace the forward pass of wide 3x3 convolutions, in place, for as long as they are in training."""
+    """Replace the forward pass of wide 3x3 convolutions and of shortcuts, in place."""
 
     @cache
     def workspace() -> "Workspace":
@@ -63,3 +63,11 @@ def speed_up_training(module: nn.Module) -> None:
             and min(part.in_channels, part.out_channels) >= _CHANNELS
         ):
             part.forward = partial(forward, part)  # type: ignore[method-assign]
+        elif type(part) is nn.Conv2d and (part.kernel_size, part.padding) == ((1, 1), (0, 0)):
+            part.forward = partial(_subsampling_first, part)  # type: ignore[method-assign]
+
+
+def _subsampling_first(conv: nn.Conv2d, images: torch.Tensor) -> torch.Tensor:
+    """oneDNN corrupts memory in the gradient of a strided 1x1 convolution with few channels."""
+    kept = images[..., :: conv.stride[0], :: conv.stride[1]]
+    return nn.functional.conv2d(kept, conv.weight, conv.bias, groups=conv.groups)
