@@ -4,7 +4,6 @@ from .brain.eeg.pipeline import preprocess_eeg as preprocess_eeg
 from .brain.eeg.trials import CleanTrials as CleanTrials
 from .brain.eeg.trials import EEGRecording as EEGRecording
 from .brain.searchlight import searchlight as searchlight
-from .brainlike.simulate.occlusion.files import simulate_occlusion as simulate_occlusion
 from .core.errors import BrainlikeWarning as BrainlikeWarning
 from .core.errors import InputError as InputError
 from .core.memory import memory_budget as memory_budget
@@ -43,6 +42,7 @@ from .rdm.partial import partial_compare as partial_compare
 from .rdm.rdms import RDMs as RDMs
 from .simulate.masking.epochs import simulate_epochs as simulate_epochs
 from .simulate.masking.files import simulate_masking as simulate_masking
+from .simulate.occlusion.files import simulate_occlusion as simulate_occlusion
 from .stats.accuracy import human_tests as human_tests
 from .stats.accuracy import network_tests as network_tests
 from .stats.accuracy import resemblance as resemblance
