@@ -1,0 +1,155 @@
+"""How much of a Gaussian receptive field each aperture covers.
+
+An aperture is a sum of signed quadrants, one at each corner of its outline, and a Gaussian's mass in a
+quadrant is a product of two normal integrals. So the overlap is exact, however small the field, and its
+cost follows the outline's length rather than the area.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from math import erf, exp, pi, sqrt
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image
+
+from ...core.errors import InputError
+from ...core.kernel import kernel_summing
+from ...core.threads import spread
+from ...stimuli.apertures import as_apertures, check_proportions
+from ...stimuli.field import Screen
+
+MOST_PIXELS = 200
+"""Along the longer side. Finer apertures are averaged down to it."""
+
+_LANES = 32  # Fields that share one pass over the corners, in vector instructions.
+_FAR = 7.0  # Sigmas, beyond which a tail holds about 1e-12.
+
+
+@dataclass(frozen=True)
+class Outlines:
+    """The distinct frames of some runs. The corners of frame `f` are `starts[f]` to `starts[f + 1]`."""
+
+    x_edges: np.ndarray
+    y_edges: np.ndarray
+    starts: np.ndarray
+    rows: np.ndarray
+    columns: np.ndarray
+    weights: np.ndarray
+
+    @property
+    def count(self) -> int:
+        return len(self.starts) - 1
+
+    def overlaps(self, fields: np.ndarray, slopes: bool = False) -> np.ndarray:
+        """(term, frame, field), for fields (field, 3) of x, y and sigma.
+
+        The first term is the overlap. With `slopes`, its derivatives by x, y and log sigma follow.
+        """
+        out = np.empty((4 if slopes else 1, self.count, len(fields)))
+
+        def fill(part: slice) -> None:
+            corners = self.starts, self.rows, self.columns, self.weights
+            _overlaps(self.x_edges, self.y_edges, *corners, fields, part.start, part.stop, out)
+
+        fields = np.ascontiguousarray(fields, float)
+        spread(fill, len(fields), len(self.weights), _LANES)
+        return out
+
+
+def outlines(runs: Sequence[np.ndarray], screen: Screen) -> tuple[Outlines, list[np.ndarray]]:
+    """Also, for each run, which distinct frame each of its frames is."""
+    runs = [as_apertures(frames) for frames in runs]
+    for frames in runs:
+        check_proportions(frames, screen)
+    finest = np.max([frames.shape[1:] for frames in runs], axis=0)
+    rows, columns = (max(1, round(side)) for side in finest * min(1, MOST_PIXELS / finest.max()))
+    known: dict[bytes, int] = {}
+    corners: list[tuple[np.ndarray, ...]] = []
+
+    def number(frame: np.ndarray) -> int:
+        key = sha256(np.ascontiguousarray(frame)).digest()
+        if key not in known:
+            known[key] = len(corners)
+            small = Image.fromarray(frame.astype(np.float32)).resize((columns, rows), Image.Resampling.BOX)
+            steps = np.diff(np.diff(np.pad(np.asarray(small, float), 1), axis=0), axis=1)
+            corners.append((*np.nonzero(steps), steps[steps != 0]))
+        return known[key]
+
+    numbers = [np.array([number(frame) for frame in frames]) for frames in runs]
+    starts = np.cumsum([0, *(len(one[0]) for one in corners)])
+    joined = [np.concatenate(part) for part in zip(*corners, strict=True)]
+    return Outlines(*screen.edges((rows, columns)), starts, *joined), numbers
+
+
+def field_overlaps(
+    apertures: np.ndarray, screen: Screen, x: ArrayLike, y: ArrayLike, sigma: ArrayLike
+) -> np.ndarray:
+    """(frame, field): the share of each Gaussian field that each frame covers, from 0 to 1."""
+    shapes, (numbers,) = outlines([apertures], screen)
+    return shapes.overlaps(as_fields(np.stack(np.broadcast_arrays(x, y, sigma), -1).reshape(-1, 3)))[
+        0, numbers
+    ]
+
+
+def as_fields(fields: ArrayLike) -> np.ndarray:
+    fields = np.asarray(fields, float)
+    if fields.shape[1:] != (3,) or not np.isfinite(fields).all() or (fields[:, 2] <= 0).any():
+        raise InputError("Each receptive field is a finite x, y and sigma in degrees, with sigma above 0.")
+    return fields
+
+
+@kernel_summing
+def _tabulate(edges: np.ndarray, centre: float, sigma: float, lane: int, table: np.ndarray) -> None:
+    """The mass below each edge, and its derivatives by the centre and by log sigma."""
+    for edge in range(len(edges)):
+        z = (edges[edge] - centre) / sigma
+        if abs(z) > _FAR:
+            below, density = (1.0 if z > 0 else 0.0), 0.0
+        else:
+            below, density = 0.5 + 0.5 * erf(z / sqrt(2)), exp(-0.5 * z * z) / sqrt(2 * pi)
+        table[edge, 0, lane] = below
+        table[edge, 1, lane] = -density / sigma
+        table[edge, 2, lane] = -density * z
+
+
+@kernel_summing
+def _overlaps(
+    x_edges: np.ndarray,
+    y_edges: np.ndarray,
+    starts: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    weights: np.ndarray,
+    fields: np.ndarray,
+    first: int,
+    last: int,
+    out: np.ndarray,
+) -> None:
+    across, down = np.zeros((len(x_edges), 3, _LANES)), np.zeros((len(y_edges), 3, _LANES))
+    sums = np.empty((4, _LANES))
+    for block in range(first, last, _LANES):
+        lanes = min(_LANES, last - block)
+        for lane in range(lanes):
+            x, y, sigma = fields[block + lane]
+            _tabulate(x_edges, x, sigma, lane, across)
+            _tabulate(y_edges, y, sigma, lane, down)
+        for frame in range(len(starts) - 1):
+            sums[:] = 0
+            for corner in range(starts[frame], starts[frame + 1]):
+                # Rows run against y, hence the sign.
+                row, column, weight = np.uint64(rows[corner]), np.uint64(columns[corner]), -weights[corner]
+                if len(out) == 1:
+                    for lane in range(lanes):
+                        sums[0, lane] += weight * across[column, 0, lane] * down[row, 0, lane]
+                    continue
+                for lane in range(lanes):
+                    left, below = weight * across[column, 0, lane], weight * down[row, 0, lane]
+                    sums[0, lane] += left * down[row, 0, lane]
+                    sums[1, lane] += below * across[column, 1, lane]
+                    sums[2, lane] += left * down[row, 1, lane]
+                    sums[3, lane] += below * across[column, 2, lane] + left * down[row, 2, lane]
+            for term in range(len(out)):
+                for lane in range(lanes):
+                    out[term, frame, block + lane] = sums[term, lane]
