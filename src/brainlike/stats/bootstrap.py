@@ -8,6 +8,11 @@ from scipy.special import stdtr, stdtrit
 
 LEAST_CONDITIONS = 5
 LEAST_DRAWS = 20
+COVERS = {
+    "subject condition": "new participants and new stimuli",
+    "subject": "new participants, for these stimuli only",
+    "condition": "new stimuli, for these participants only",
+}
 # Scores are good to about this; a smaller difference is none.
 _NEGLIGIBLE = 1e-12
 
@@ -61,6 +66,10 @@ class Population:
     @property
     def dof(self) -> int:
         return min(n for n in (self.n_subjects, self.n_conditions) if n) - 1
+
+    @property
+    def covers(self) -> str:
+        return COVERS[" ".join(["subject"] * bool(self.n_subjects) + ["condition"] * bool(self.n_conditions))]
 
     def sem(self, variances: np.ndarray) -> np.ndarray:
         """Standard errors from the variances (3, ...) of resampling participants, conditions and both."""

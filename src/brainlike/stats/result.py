@@ -14,7 +14,7 @@ from ..core import netcdf
 from ..core.atomic import PathLike
 from ..core.errors import InputError, listing
 from ..rdm.scoring import METHODS
-from .bootstrap import Population
+from .bootstrap import COVERS, Population
 from .corrections import holm
 
 if TYPE_CHECKING:
@@ -154,11 +154,7 @@ class Evaluation:
     @property
     def covers(self) -> str:
         """What the errors and tests generalise over."""
-        return {
-            "subject condition": "new participants and new stimuli",
-            "subject": "new participants, for these stimuli only",
-            "condition": "new stimuli, for these participants only",
-        }[self.data.attrs["generalize"]]
+        return COVERS[self.data.attrs["generalize"]]
 
     def table(self) -> pd.DataFrame:
         """One row per score: its 95% interval, tests and share of the lower ceiling.
