@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import InputError, check_choice, listing, warn
+from ..core.errors import InputError, check_choice, check_count, listing, warn
 from ..core.labels import encode, positions
 from ..core.threads import spread
 from .averaging import cell_means, cell_residuals
 from .intake import axis_labels
 from .metrics import crossvalidated_distances, plain_distances
-from .noise import Whitener, fit_whitener
+from .noise import Residuals, fit_whitener
 from .pairs import pair_count, pair_indices
 from .patterns import NOISE_GROUP, Patterns, as_patterns, without_gaps
 from .rdms import RDMs
@@ -31,10 +31,32 @@ def compute_rdms(
 
     `sqeuclidean`, `mahalanobis` and `crossnobis` are squared distances per channel. The last two
     whiten with the noise in `residuals` (sample, channel), or else in a condition's repeats within
-    a run; with neither they do not whiten, and say so. `crossnobis` needs `runs`.
+    a run; with neither they do not whiten, and say so. `crossnobis` needs `runs`. A GLM's
+    residuals come as `Residuals(values, dof)`; a plain array is centred, and loses one degree of freedom.
     """
-    check_choice("metric", metric, METRICS)
     data = as_patterns(patterns)
+    conditions, design = checked_design(data, labels, metric, runs, residuals is not None)
+    if isinstance(residuals, Residuals):
+        residuals, design.dof = residuals
+    noise = None if residuals is None else _matching_residuals(residuals, data)
+    *others, _, _, n_times = data.values.shape
+    values = np.empty((*others, n_times, pair_count(len(conditions))))
+    for index in np.ndindex(*others):
+        design.fill(values[index], data.values[index], None if noise is None else noise[index])
+    if missing := design.missing:
+        if missing == values.size:
+            raise InputError(f"No distance can be computed: {design.why_missing()}.")
+        design.notes.append(f"{missing} of {values.size} distances are missing: {design.why_missing()}.")
+    coords = {name: axis_labels(name, ticks, len(ticks)) for name, ticks in data.coords.items()}
+    notes = [warn(note) for note in dict.fromkeys(design.notes)]
+    return RDMs.trusted(values if "time" in coords else values[..., 0, :], conditions, coords, metric, notes)
+
+
+def checked_design(
+    data: Patterns, labels: Any, metric: str, runs: Any, has_residuals: bool
+) -> tuple[tuple[str, ...], "Design"]:
+    """The conditions in natural order, and which trial is which."""
+    check_choice("metric", metric, METRICS)
     conditions, condition = encode(data.per_trial(labels, "labels"))
     if len(conditions) < 2:
         raise InputError(f"An RDM needs at least 2 conditions; the labels hold only {listing(conditions)}.")
@@ -48,22 +70,9 @@ def compute_rdms(
         and len(set(zip(groups, run, strict=True))) > len(set(groups))
     ):
         raise InputError("These trials were whitened across runs, which biases crossnobis; turn whiten off.")
-    if residuals is not None and metric not in _WHITENED:
+    if has_residuals and metric not in _WHITENED:
         raise InputError(f"residuals are used by {listing(_WHITENED)} only; got metric {metric!r}.")
-    noise = None if residuals is None else _matching_residuals(residuals, data)
-
-    design = _Design(metric, len(conditions), condition, run, data.sensor_types)
-    *others, _, _, n_times = data.values.shape
-    values = np.empty((*others, n_times, pair_count(len(conditions))))
-    for index in np.ndindex(*others):
-        design.fill(values[index], data.values[index], None if noise is None else noise[index])
-    if missing := design.missing:
-        if missing == values.size:
-            raise InputError(f"No distance can be computed: {design.why_missing()}.")
-        design.notes.append(f"{missing} of {values.size} distances are missing: {design.why_missing()}.")
-    coords = {name: axis_labels(name, ticks, len(ticks)) for name, ticks in data.coords.items()}
-    notes = [warn(note) for note in dict.fromkeys(design.notes)]
-    return RDMs.trusted(values if "time" in coords else values[..., 0, :], conditions, coords, metric, notes)
+    return conditions, Design(metric, len(conditions), condition, run, data.sensor_types)
 
 
 def _matching_residuals(residuals: Any, data: Patterns) -> np.ndarray:
@@ -88,7 +97,7 @@ def _matching_residuals(residuals: Any, data: Patterns) -> np.ndarray:
 
 
 @dataclass
-class _Design:
+class Design:
     """Which trial is which, and what is worth telling about the recordings it has been used on."""
 
     metric: str
@@ -98,66 +107,84 @@ class _Design:
     sensor_types: tuple[str, ...]
     notes: list[str] = field(default_factory=list)
     missing: int = 0
+    dof: int | None = None
+    """Of the residuals, if they come from a GLM."""
 
     def fill(self, out: np.ndarray, trials: np.ndarray, residuals: np.ndarray | None) -> None:
         """Write the RDMs (time, pair) of one recording (trial, channel, time)."""
-        condition, run = self.condition, self.run
+        kept = np.ones(len(trials), bool)
         if not np.isfinite(trials.sum()) or (residuals is not None and not np.isfinite(residuals.sum())):
             kept, trials, residuals = without_gaps(trials, residuals, self.notes)
-            condition, run = condition[kept], run[kept]
         _, n_channels, n_times = trials.shape
         if self.metric == "correlation" and n_channels < 2:
             raise InputError("Correlation distance needs at least 2 channels; for one, use 'sqeuclidean'.")
 
-        n_runs = run.max() + 1
-        cells, n_cells = condition * n_runs + run, n_runs * self.n_conditions
-        whiten = self._whitener(trials, cells, n_cells, residuals) if self.metric in _WHITENED else None
+        noise = self.noise(trials, residuals, kept)
+        whiten = None if noise is None else fit_whitener(*noise)
         if whiten is None and len(self.sensor_types) > 1:
             raise InputError(
                 f"The channels mix sensor types with different units ({listing(self.sensor_types)}); "
                 "pick one type, or whiten with 'mahalanobis' or 'crossnobis'."
             )
-        if self.metric != "crossnobis":
-            cells, n_cells = condition, self.n_conditions
-        present = np.bincount(cells, minlength=n_cells).reshape(self.n_conditions, -1) > 0
-        absent = np.asarray(~present.any(1))
-        if self.metric == "crossnobis" and n_runs < 2:
+        cells, present = self.cells(kept)
+        n_cells = present.size
+        if self.metric == "crossnobis" and present.shape[1] < 2:
             raise InputError("crossnobis needs usable trials in at least 2 runs.")
 
         def work(times: slice) -> None:
             means = cell_means(trials[:, :, times], cells, n_cells)
-            if whiten is not None:
-                means = whiten(means)
-            if self.metric == "crossnobis":
-                crossvalidated_distances(means.reshape(-1, *present.shape, n_channels), present, out[times])
-            else:
-                means[:, absent] = means[:, [cells[0]]]  # Zeros would skew the centring.
-                plain_distances(means, self.metric, out[times])
-            if absent.any():
-                first, second = pair_indices(self.n_conditions)
-                out[times, absent[first] | absent[second]] = np.nan
+            self.distances(means if whiten is None else whiten(means), present, out[times])
             missing.append(int(np.count_nonzero(np.isnan(out[times]))))
 
         missing: list[int] = []
         spread(work, n_times, 8 * (n_cells * n_channels + self.n_conditions**2))
         self.missing += sum(missing)
 
-    def _whitener(
-        self, trials: np.ndarray, cells: np.ndarray, n_cells: int, residuals: np.ndarray | None
-    ) -> Whitener | None:
+    def cells(self, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The cell into which each kept trial is averaged, and which cells (condition, run) have any."""
+        run = self.run[kept] * (self.metric == "crossnobis")
+        n_runs = run.max() + 1
+        cells = self.condition[kept] * n_runs + run
+        return cells, np.bincount(cells, minlength=self.n_conditions * n_runs).reshape(-1, n_runs) > 0
+
+    def distances(self, means: np.ndarray, present: np.ndarray, out: np.ndarray) -> None:
+        """Fill `out` (batch, pair) from means (batch, cell, channel), which are overwritten."""
+        absent = np.asarray(~present.any(1))
+        if self.metric == "crossnobis":
+            crossvalidated_distances(means.reshape(len(means), *present.shape, -1), present, out)
+        else:
+            means[:, absent] = means[:, [absent.argmin()]]  # Zeros would skew the centring.
+            plain_distances(means, self.metric, out)
+        if absent.any():
+            first, second = pair_indices(self.n_conditions)
+            out[:, absent[first] | absent[second]] = np.nan
+
+    def noise(
+        self, trials: np.ndarray, residuals: np.ndarray | None, kept: np.ndarray
+    ) -> tuple[np.ndarray, int] | None:
+        """The noise (sample, channel) to whiten the kept trials with, if any, and its degrees of freedom."""
+        if self.metric not in _WHITENED:
+            return None
         if residuals is not None:
             if len(residuals) < 2:
                 raise InputError("The noise covariance needs at least 2 rows of residuals.")
-            return fit_whitener(*cell_residuals(residuals, np.zeros(len(residuals), np.intp), 1))
+            if self.dof is not None:
+                check_count("dof", self.dof, 2)
+                samples = np.moveaxis(residuals, 2, 0).reshape(-1, residuals.shape[1]).astype(float)
+                if self.dof > len(samples):
+                    raise InputError(f"{len(samples)} residuals cannot have {self.dof} degrees of freedom.")
+                return samples, self.dof
+            return cell_residuals(residuals, np.zeros(len(residuals), np.intp), 1)
         # Differences between runs are the very noise that crossnobis multiplies: whitening with
         # them would make pure noise positive. Differences within a run are independent of it.
-        sources = [(cells, n_cells)]
+        condition, n_runs = self.condition[kept], self.run.max() + 1
+        sources = [(condition * n_runs + self.run[kept], n_runs * self.n_conditions)]
         if self.metric == "mahalanobis":
-            sources.append((cells // (n_cells // self.n_conditions), self.n_conditions))
+            sources.append((condition, self.n_conditions))
         for source in sources:
             noise, dof = cell_residuals(trials, *source)
             if dof > 1 and noise.any():
-                return fit_whitener(noise, dof)
+                return noise, dof
         within = " within a run" if self.metric == "crossnobis" else ""
         self.notes.append(
             f"The {self.metric} distances are not whitened: there are no residuals, "

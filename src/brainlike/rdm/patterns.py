@@ -107,6 +107,11 @@ def _from_data_array(array: xr.DataArray, what: str) -> Patterns:
     )
 
 
+def check_not_infinite(values: np.ndarray) -> None:
+    if np.isinf(values).any():
+        raise InputError("The patterns or residuals include infinity; mark missing data with NaN.")
+
+
 def without_gaps(
     trials: np.ndarray, residuals: np.ndarray | None, notes: list[str]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
@@ -114,8 +119,7 @@ def without_gaps(
     channels = np.ones(trials.shape[1], bool)
     rows = []
     for block in [trials] if residuals is None else [trials, residuals]:
-        if np.isinf(block).any():
-            raise InputError("The patterns or residuals include infinity; mark missing data with NaN.")
+        check_not_infinite(block)
         gaps = np.isnan(block)
         rows.append(~gaps.all(1).any(1))
         channels &= ~gaps[rows[-1]].any((0, 2))

@@ -1,0 +1,142 @@
+"""Correlation distances in a sphere that moves: its sums change only by the voxels that come and go."""
+
+import numpy as np
+
+from ..core.kernel import kernel_inner, kernel_summing
+from ..core.small_products import PANEL_BYTES, six_rows
+from .pairs import pair_count
+
+_PANEL = PANEL_BYTES // 8
+_ROWS = 6
+# Running sums are good to well within this share of all the squares that have passed through them.
+_ROUNDING = 2.0**-43
+_MOST_STEPS = 64
+
+
+def by_voxel(means: np.ndarray) -> np.ndarray:
+    """Means (condition, voxel) as `sliding_distances` takes them: (voxel, condition), padded with zeros."""
+    width = -(-(len(means) + _ROWS) // _PANEL) * _PANEL
+    out = np.zeros((means.shape[1], width))
+    np.subtract(means.T, means.mean(1), out=out[:, : len(means)])  # A large offset would cost digits.
+    return out
+
+
+def sliding_distances(patterns: np.ndarray, n: int, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Distances (sphere, pair) of `n` conditions, and how far rounding can have moved them (sphere,).
+
+    `members` (sphere, step) holds each sphere's voxels, or -1. Ties are not restored, so the distances
+    serve only where that margin shows them to be apart.
+    """
+    distances, margins = np.empty((len(members), pair_count(n))), np.empty(len(members))
+    _slide(patterns, n, members, distances, margins)
+    return distances, margins
+
+
+@kernel_summing
+def _slide(patterns: np.ndarray, n: int, members: np.ndarray, out: np.ndarray, margins: np.ndarray) -> None:
+    width, most = patterns.shape[1], members.shape[1]
+    n_panels = -(-n // _PANEL)
+    last_in = np.full(len(patterns), -2, np.int32)
+    changed = np.empty(2 * most + 1, np.uint32)
+    left, right = np.empty(width * most), np.empty(width * most)
+    products, running = np.empty((_ROWS, width)), np.empty(out.shape[1])
+    sums, terms = np.empty((3, width)), np.empty((2, width))
+    steps = 0
+    for sphere in range(len(members)):
+        size = depth = 0
+        for k in range(most):
+            voxel = members[sphere, k]
+            if voxel >= 0:
+                changed[depth] = voxel
+                depth += last_in[voxel] != sphere - 1
+                last_in[voxel] = sphere
+                size += 1
+        n_new = depth
+        for k in range(most if sphere else 0):
+            voxel = members[sphere - 1, k]
+            if voxel >= 0:
+                changed[depth] = voxel
+                depth += last_in[voxel] != sphere
+        steps += 1
+        if depth >= size or steps > _MOST_STEPS:
+            depth = steps = 0
+            for k in range(most):
+                changed[depth] = members[sphere, k]
+                depth += members[sphere, k] >= 0
+            n_new = depth
+            running[:], sums[:] = 0, 0
+        rows = left[: width * depth].reshape(width, depth)
+        panels = right[: n_panels * depth * _PANEL].reshape(n_panels, depth, _PANEL)
+        _lay_out(patterns, changed, n_new, rows, panels, sums)
+        margins[sphere] = _ROUNDING * _standardise(sums, n, size, terms)
+        _update(rows, panels, n, terms, products, running, out[sphere])
+
+
+@kernel_inner
+def _lay_out(
+    patterns: np.ndarray,
+    voxels: np.ndarray,
+    n_new: int,
+    rows: np.ndarray,
+    panels: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """The two factors of the change in products; those who leave count against it.
+
+    `sums` keeps each condition's values, its squares, and all squares that have come or gone.
+    """
+    width, depth = rows.shape
+    for k in range(depth):
+        pattern, sign = patterns[voxels[k]], 1.0 if k < n_new else -1.0
+        total, squares, passed = sums[0], sums[1], sums[2]
+        for i in range(width):
+            value = pattern[i]
+            total[i] += sign * value
+            squares[i] += sign * value * value
+            passed[i] += value * value
+        for panel in range(len(panels)):
+            for lane in range(_PANEL):
+                panels[panel, k, lane] = sign * pattern[np.uint64(panel * _PANEL + lane)]
+    for panel in range(width // _PANEL):
+        for k in range(depth):
+            pattern = patterns[voxels[k]]
+            for lane in range(_PANEL):
+                i = np.uint64(panel * _PANEL + lane)
+                rows[i, k] = pattern[i]
+
+
+@kernel_inner
+def _standardise(sums: np.ndarray, n: int, size: int, terms: np.ndarray) -> float:
+    """Fill each pattern's inverse length and scaled mean. Returns by how much that magnifies rounding."""
+    worst, root = 0.0, 1 / np.sqrt(size)
+    for i in range(n):
+        mean = sums[0, i] * root
+        square = sums[1, i] - mean * mean
+        inverse = 1 / np.sqrt(square)
+        terms[0, i], terms[1, i] = inverse, mean * inverse
+        worst = max(worst, sums[2, i] * inverse * inverse if square > 0 else np.inf)
+    return worst
+
+
+@kernel_inner
+def _update(
+    rows: np.ndarray,
+    panels: np.ndarray,
+    n: int,
+    terms: np.ndarray,
+    products: np.ndarray,
+    running: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    pair = 0
+    for top in range(0, n - 1, _ROWS):
+        for panel in range((top + 1) // _PANEL, len(panels)):
+            six_rows(rows[top:], panels[panel], products, panel * _PANEL)
+        for i in range(top, min(top + _ROWS, n - 1)):
+            change, total, distances = products[i - top, i + 1 : n], running[pair:], out[pair:]
+            inverse, mean, inverses, means = terms[0, i], terms[1, i], terms[0, i + 1 :], terms[1, i + 1 :]
+            for j in range(len(change)):
+                product = total[j] + change[j]
+                total[j] = product
+                distances[j] = 1 + mean * means[j] - product * inverse * inverses[j]
+            pair += len(change)
