@@ -93,6 +93,42 @@ def test_breaks_bad_spans_edges_and_artefacts_cost_only_their_trials(rng):
     }  # fmt: skip
 
 
+def test_the_notch_equals_mnes_and_removes_the_mains(rng):
+    hum = 20 * np.sin(2 * np.pi * np.outer([50, 150], np.arange(10000) / 500))
+    raw = recording((noise := rng.normal(size=(2, 10000))) + hum, 500, [10])
+    trials = preprocess_eeg(raw, notch=50, **NOTHING)
+    expected = raw.notch_filter([50, 100, 150, 200], verbose="error").get_data()
+    assert error(trials.data[0], expected[:, 4950:5301]) < 1e-4
+    assert error(trials.data[0], noise[:, 4950:5301]) < 0.3
+    assert "50 Hz and its harmonics" in " ".join(trials.quality.steps)
+
+
+def test_ica_needs_no_lowpass(biosemi):
+    options = PAPER | {"lowpass": False, "notch": 50, "whiten": False, "csd": False}
+    assert [lead for _, lead in preprocess_eeg(*biosemi, **options).quality.components] == ["VEOG"]
+
+
+def test_a_cap_names_biosemis_leads(rng):
+    leads = [f"{bank}{number}" for bank in "AB" for number in range(1, 33)]
+    raw = mne.io.RawArray(rng.normal(size=(64, 200)), mne.create_info(leads, 100, "eeg"), verbose="error")
+    raw.set_annotations(mne.Annotations([1], 0, "a"))
+    wanted = {"Fp1": "A1", "I1": "A6", "Oz": "A29", "Fpz": "B1", "Cz": "B16", "O2": "B32"}
+    trials = preprocess_eeg(raw, cap="biosemi64", rename={"F5": "I1"}, channels=list(wanted), **NOTHING)
+    np.testing.assert_allclose(trials.data[0], raw.get_data(list(wanted.values()))[:, 90:161], atol=1e-6)
+    with pytest.raises(InputError, match="A1 to A32, and no more"):
+        preprocess_eeg(raw, cap="biosemi32")
+
+
+def test_a_loose_electrode_is_named_and_blinks_are_not(rng):
+    values = rng.normal(size=(8, 1000))
+    values[3] *= 8
+    values[0, 220] = 1000
+    raw = recording(values, 100, [2, 4, 6])
+    (note,) = preprocess_eeg(raw, **NOTHING).quality.notes
+    assert "'Pz' varied" in note and "Fp1" not in note
+    assert not preprocess_eeg(raw, bad="Pz", **NOTHING).quality.notes
+
+
 def test_the_online_reference_is_restored(rng):
     raw = recording(rng.normal(size=(2, 500)), 100, [2])
     trials = preprocess_eeg(raw, online_reference="Cz", **NOTHING | {"reference": "average"}).data
@@ -132,6 +168,7 @@ def test_ready_epochs_keep_their_rows_of_the_log(tmp_path, rng):
         ({"drop": ["Fp1", "Fp2"], "ica": True}, "no good EOG"),
         ({"whiten": True}, "Too few trials repeat"),
         ({"triggers": [3]}, "its events are: 'a' x 1"),
+        ({"notch": 50}, "too slowly for a notch"),
         ({"reject": 1}, "no trial is left"),
     ],
 )

@@ -76,6 +76,35 @@ def test_a_loss_that_the_codes_cannot_place_is_said_to_be_so():
         preprocess_eeg(recorded([8]), LOG, lost=9, **NOTHING)
 
 
+def test_rows_of_instructions_and_breaks_are_no_trials():
+    log = LOG.set_axis([1, 2, 3, 4, 5, 7, 8, 9, 10, 11]).reindex(range(13)).assign(participant=1)
+    trials = preprocess_eeg(recorded([7]), log, onset="time", lost=7, **NOTHING)
+    assert trials.data.values[:, 0, 0].tolist() == [1, 2, 3, 4, 5, 6, 8, 9, 10]
+    assert trials.table["log_row"].astype(int).tolist() == [2, 3, 4, 5, 6, 8, 10, 11, 12]
+    assert trials.quality.n_trials == 10 and "no trials: 3." in trials.quality.notes[0]
+    log.loc[2, "trigger"] = np.nan
+    with pytest.raises(InputError, match="has no value"):
+        preprocess_eeg(recorded(), log, onset="time", **NOTHING)
+
+
+@pytest.mark.parametrize(
+    ("status", "events"),
+    [
+        ([4, 5, 5, 5, 1], ["5"]),
+        ([3, 3, 2, 6, 6], ["3", "6"]),
+        ([4, 0, 0, 5], ["4", "5"]),
+        ([4, 5], ["4", "5"]),
+        ([8, 5, 5], ["8", "5"]),
+        ([4, 4, 5, 5], ["4", "5"]),
+    ],
+)
+def test_a_port_caught_while_switching_makes_no_trial(status, events, rng):
+    values = np.r_[rng.normal(size=(2, 100)), np.zeros((1, 100))]
+    values[2, 50 : 50 + len(status)] = status
+    raw = mne.io.RawArray(values, recorded().info, verbose="error")
+    assert preprocess_eeg(raw, **NOTHING).table["event"].tolist() == events
+
+
 def test_a_damaged_file_is_named(tmp_path):
     (path := tmp_path / "cut.bdf").write_bytes(b"\xffBIOSEMI" + bytes(100))
     with pytest.raises(InputError, match="cut.bdf: cannot be read as EEG"):

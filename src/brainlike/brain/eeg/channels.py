@@ -98,9 +98,7 @@ def layout_of(info: Any, path: Path | None, settings: Preprocessing, bad: Sequen
                 strict=True,
             )
             marked |= {name for name, one in status if one.casefold() == "bad"}
-    rename = dict(
-        zip(spelled(list(settings.rename), info.ch_names, "rename"), settings.rename.values(), strict=True)
-    )
+    rename = _new_names(info.ch_names, settings)
     names = [rename.get(name, name) for name in info.ch_names]
     check_unique(names, "after rename, the channels' names")
     kind_of = dict(zip(names, kinds.values(), strict=True))
@@ -152,6 +150,20 @@ def layout_of(info: Any, path: Path | None, settings: Preprocessing, bad: Sequen
     return Layout([names[index] for index in picks], picks, scalp, bad, reference, eog, online, own)
 
 
+def _new_names(names: list[str], settings: Preprocessing) -> dict[str, str]:
+    """Of the file's channels that get one: from the cap, and then from `rename`."""
+    on_cap = {}
+    if settings.cap and "A3" in names:  # A1 and A2 alone are the earlobes.
+        places = mne.channels.make_standard_montage(settings.cap).ch_names
+        *leads, beyond = (f"{'ABC'[index // 32]}{index % 32 + 1}" for index in range(len(places) + 1))
+        if beyond in names or not set(leads) <= set(names):
+            raise InputError(f"cap = {settings.cap!r} needs the leads A1 to {leads[-1]}, and no more.")
+        on_cap = dict(zip(leads, places, strict=True))
+    in_file = {on_cap.get(name, name): name for name in names}
+    moved = spelled(list(settings.rename), list(in_file), "rename")
+    return on_cap | {in_file[old]: new for old, new in zip(moved, settings.rename.values(), strict=True)}
+
+
 def _reference(wanted: str | list[str] | None, known: list[str]) -> list[str] | None:
     if wanted == "mastoids":
         for pair in _MASTOIDS:
@@ -164,19 +176,25 @@ def _reference(wanted: str | list[str] | None, known: list[str]) -> list[str] | 
     return None if wanted is None else [] if wanted == "average" else spelled(wanted, known, "reference")
 
 
-def positioned(layout: Layout, montage: str | None) -> tuple[Any, list[str]]:
-    """The scalp channels' info with positions, and the channels that have none.
+def positioned(layout: Layout, settings: Preprocessing) -> Any:
+    """The scalp channels' info with positions; None if they are unknown, and no setting demands them.
 
     They are those of `montage`; else the file's, if it has them all; else those of the 10-05 system.
     """
+    montage = settings.montage
     if montage is None and layout.info.get_montage():
-        return layout.info, []
+        return layout.info
     check_choice("montage", montage or _STANDARD, mne.channels.get_builtin_montages())
     places = mne.channels.make_standard_montage(montage or _STANDARD)
     known = {name.casefold() for name in places.ch_names}
     if unknown := [name for name in layout.scalp if name.casefold() not in known]:
-        return None, unknown
-    return layout.info.copy().set_montage(places, match_case=False), []
+        if settings.csd or montage:
+            raise InputError(
+                f"the positions of {listing(unknown)} are unknown; name a montage or a cap, rename or drop "
+                "them, or turn csd off."
+            )
+        return None
+    return layout.info.copy().set_montage(places, match_case=False)
 
 
 def interpolation(info: Any, bad: list[str]) -> np.ndarray:

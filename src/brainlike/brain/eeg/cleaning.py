@@ -11,10 +11,12 @@ from ..recordings import reading
 from .channels import Layout, current_source_density, interpolation, layout_of, positioned
 from .events import is_biosemi
 from .ica import EyeRemoval, remove_eyes
-from .signals import band, cut, epoch_times, filter_rows, subtract_baseline
+from .settings import WIDEST_BAND
+from .signals import band, cut, epoch_times, filter_rows, notch_rows, subtract_baseline
 from .sources import Source
 
-_READ_AT_ONCE = 1 << 15
+_READ_AT_ONCE, _COPIED_AT_ONCE = 1 << 15, 8
+_NOISY = 5
 _ICA_HIGHPASS, _ICA_RATE = 1.0, 100.0
 
 
@@ -45,27 +47,34 @@ def clean(source: Source, events: np.ndarray, bad: list[str], seed: int) -> Clea
         mixing = made.eyes.matrix @ mixing
     info = None
     if layout.bad or settings.csd:
-        info, unknown = positioned(layout, settings.montage)
-        if unknown and (settings.csd or settings.montage):
-            raise InputError(
-                f"the positions of {listing(unknown)} are unknown; name a montage, rename or drop them, "
-                "or turn csd off."
-            )
-        if unknown:
+        info = positioned(layout, settings)
+        if info is None:
             made.notes.append("Bad channels were left out, since interpolation needs a montage.")
         elif layout.bad:
             mixing, made.channels = interpolation(info, layout.bad) @ mixing, layout.scalp
     if settings.baseline:
         subtract_baseline(made.values, made.times, settings.baseline)
     made.values = mixing.astype(np.float32) @ made.values
+    ranges = np.ptp(made.values, axis=2)
+    made.notes += _noisy(ranges, made.channels)
     if settings.reject:
-        calm = np.ptp(made.values, axis=2).max(1) <= settings.reject * 1e-6
+        calm = ranges.max(1) <= settings.reject * 1e-6
         made.dropped[f"over {settings.reject:g} µV"] = int(np.sum(~calm))
         made.values, made.kept = made.values[calm], made.kept[calm]
     made.erp = made.values.sum(0, dtype=np.float64)
     if settings.csd:
         made.values = current_source_density(info).astype(np.float32) @ made.values
     return made
+
+
+def _noisy(ranges: np.ndarray, channels: list[str]) -> list[str]:
+    """A note on loose electrodes, from (trial, channel). Medians keep blinks from passing for one."""
+    if not len(ranges):
+        return []
+    usual = np.median(ranges, axis=0)
+    names = [name for name, one in zip(channels, usual, strict=True) if one > _NOISY * np.median(usual) > 0]
+    text = f"In most trials, {listing(names)} varied over {_NOISY} times as much as the median channel"
+    return [f"{text}; list faulty channels as bad."] if names else []
 
 
 def _from_raw(source: Source, layout: Layout, events: np.ndarray, seed: int) -> Cleaned:
@@ -94,6 +103,8 @@ def _from_raw(source: Source, layout: Layout, events: np.ndarray, seed: int) -> 
         if edges[0]:  # The padding of a short stretch ends in zeros, which its own level must not step to.
             signal[:, stretch] -= signal[:, stretch].mean(1, keepdims=True)
         filter_rows(signal[:, stretch], rate, *edges)
+        if settings.notch:
+            notch_rows(signal[:, stretch], rate, settings.notch)
     values = cut(signal, onsets[kept], offsets)
     if not edges[0] and not settings.baseline:
         values += levels.astype(np.float32)
@@ -133,10 +144,13 @@ def _eyes(
         usable[start:end] = False
     parts = []
     for stretch in stretches:
-        part = signal[:, stretch]
+        part = signal[:, stretch][:, ::step].copy()
         if step > 1 and (not lowpass or lowpass > rate / step / 2):
-            filter_rows(part := part.copy(), rate, None, 0.4 * rate / step)
-        filter_rows(part := part[:, ::step].copy(), rate / step, _ICA_HIGHPASS, None)
+            for start in range(0, len(part), _COPIED_AT_ONCE):
+                rows = slice(start, start + _COPIED_AT_ONCE)
+                filter_rows(copied := signal[rows, stretch].copy(), rate, None, WIDEST_BAND * rate / step)
+                part[rows] = copied[:, ::step]
+        filter_rows(part, rate / step, _ICA_HIGHPASS, None)
         parts.append(part[:, usable[stretch][::step]])
     slow = np.concatenate(parts, axis=1)
     # Biosemi records every lead against its common-mode electrode; other systems' EOG is often bipolar.

@@ -109,8 +109,22 @@ def _status(
     # Lines of the upper byte that nothing drives stay high throughout.
     values &= settings.trigger_mask or ~(np.bitwise_and.reduce(values) & ~0xFF)
     changes = np.flatnonzero(np.diff(values)) + 1
+    changes = _settled(values, changes)
     changes = changes[values[changes] != 0]
     return changes, np.array([str(value) for value in values[changes]], object), resumed
+
+
+def _settled(values: np.ndarray, changes: np.ndarray) -> np.ndarray:
+    """Without the lone samples that caught a port while its lines switched, as the 4 of 0 4 5 5 5."""
+    lengths = np.diff(np.r_[0, changes, len(values)])
+    before, own, after = (
+        values[changes - 1],
+        values[changes],
+        values[np.minimum(changes + 1, len(values) - 1)],
+    )
+    between = (own & ~(before | after) == 0) & (before & after & ~own == 0)
+    is_brief = lengths == 1
+    return changes[~(between & is_brief[1:] & ~is_brief[:-1] & ~np.r_[is_brief[2:], True][: len(changes)])]
 
 
 def is_biosemi(path: Path | None) -> bool:

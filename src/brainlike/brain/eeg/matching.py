@@ -77,11 +77,22 @@ def table_of_events(names: np.ndarray) -> Table:
     return replace(read_table(pd.DataFrame({"event": names}, range(1, len(names) + 1))), source="its events")
 
 
+def trial_rows(log: Table, settings: Preprocessing) -> np.ndarray:
+    """Programs such as PsychoPy also write rows for instructions and breaks, with no code and no onset."""
+    columns = [name for name in (_code_column(log, settings), settings.onset) if name]
+    filled = [[bool(text) for text in log.text(name, optional=True)] for name in columns]
+    if columns and len(log) and not np.any(filled):
+        raise InputError(f"{log.source}: column {log.name(columns[0])!r} is empty.")
+    return np.flatnonzero(np.any(filled, 0)) if columns else np.arange(len(log))
+
+
 def logged_codes(log: Table, settings: Preprocessing) -> np.ndarray | None:
-    column = settings.trigger
-    if column is None or (column == "trigger" and column not in log):
-        return None
-    return np.array([code(name) for name in log.text(column)], object)
+    column = _code_column(log, settings)
+    return None if column is None else np.array([code(name) for name in log.text(column)], object)
+
+
+def _code_column(log: Table, settings: Preprocessing) -> str | None:
+    return None if settings.trigger == "trigger" and "trigger" not in log else settings.trigger
 
 
 def _of_trials(

@@ -20,7 +20,7 @@ from ...rdm.patterns import NOISE_GROUP
 from ...rdm.stacking import check_same_times
 from ..recordings import spelled
 from .bids import recordings_in
-from .channels import layout_of
+from .channels import layout_of, positioned
 from .cleaning import Cleaned, clean
 from .quality import Quality, rdm_reliability
 from .settings import Preprocessing
@@ -137,6 +137,8 @@ def checked_sources(
             opened.append((source, labeller(source.match.table, recording.labels)))
             band(source.data.info["sfreq"], source.settings)
             layout = layout_of(source.data.info, source.path, source.settings, list(recording.bad))
+            if layout.bad or source.settings.csd:
+                positioned(layout, source.settings)
             spelled(settings.channels or (), layout.scalp, "channels")
     return opened
 
@@ -175,7 +177,7 @@ def _part(name: str, recording: EEGRecording, source: Source, labels: pd.DataFra
     table = match.table.frame.iloc[rows]
     more = {
         "event": source.events.names[events].astype(str),
-        "log_row": (rows + 1).astype(str),
+        "log_row": (source.log_rows[rows] + 1).astype(str),
         **recording.labels,
     }
     table = table.loc[:, ~table.columns.duplicated()].assign(

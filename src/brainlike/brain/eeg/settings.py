@@ -70,10 +70,27 @@ Whitening = Annotated[
 ]
 
 
-class Preprocessing(BaseModel):
-    """`False` or `None` turns a step off. Times are in seconds, frequencies in hertz."""
+class Options(BaseModel):
+    """Settings that a study file or keyword arguments state."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        """From keyword arguments, with the first fault as an InputError."""
+        for name in options:
+            if name not in cls.model_fields:
+                raise InputError(f"There is no setting {name!r}. {suggestion(name, cls.model_fields)}")
+        try:
+            return cls(**options)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            text = fault.get("ctx", {}).get("error") or f"{fault['msg']}; got {fault['input']!r}."
+            raise InputError(": ".join(map(str, [*fault["loc"][:1], text]))) from None
+
+
+class Preprocessing(Options):
+    """`False` or `None` turns a step off. Times are in seconds, frequencies in hertz."""
 
     trigger: Annotated[str | None, BeforeValidator(_off)] = "trigger"
     """The log's column of codes."""
@@ -85,6 +102,8 @@ class Preprocessing(BaseModel):
     trigger_mask: PositiveInt | None = None
     delay: Annotated[float, Field(ge=-1, le=1)] = 0.0
     """From a trigger to its stimulus."""
+    cap: Literal["biosemi16", "biosemi32", "biosemi64"] | None = None
+    """Gives leads that the file calls A1, A2, ... the names of their places on this cap."""
     rename: dict[Annotated[str, BeforeValidator(as_label)], str] = Field(default={})
     drop: Names = None
     eog: Annotated[list[list[str]] | None, PlainValidator(_leads)] = None
@@ -93,6 +112,8 @@ class Preprocessing(BaseModel):
     reference: Reference = "average"
     highpass: Amount = 0.1
     lowpass: Amount = 40.0
+    notch: Annotated[Annotated[float, Field(ge=10)] | None, BeforeValidator(_off)] = None
+    """The frequency of the mains, which is removed with its harmonics."""
     ica: bool = False
     ica_components: Annotated[int, Field(ge=2)] = 20
     epoch: Annotated[list[float], PlainValidator(_window)] = Field(default=[-0.1, 0.6])
@@ -117,19 +138,6 @@ class Preprocessing(BaseModel):
             raise InputError("ica_components has no effect while ica is off.")
         return self
 
-    @classmethod
-    def of(cls, options: Mapping[str, Any]) -> Self:
-        """From keyword arguments, with the first fault as an InputError."""
-        for name in options:
-            if name not in cls.model_fields:
-                raise InputError(f"There is no setting {name!r}. {suggestion(name, cls.model_fields)}")
-        try:
-            return cls(**options)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            text = fault.get("ctx", {}).get("error") or f"{fault['msg']}; got {fault['input']!r}."
-            raise InputError(": ".join(map(str, [*fault["loc"][:1], text]))) from None
-
     def for_epochs(self) -> Self:
         """Ready epochs have been preprocessed, so a step that could be a repeat must be asked for."""
         for name in _OF_RAW:
@@ -146,4 +154,4 @@ class Preprocessing(BaseModel):
         return self.model_copy(update={k: v for k, v in unasked.items() if k not in self.model_fields_set})
 
 
-_OF_RAW = ("highpass", "ica", "triggers", "onset", "trigger_channel", "trigger_mask", "delay")
+_OF_RAW = ("highpass", "notch", "ica", "triggers", "onset", "trigger_channel", "trigger_mask", "delay")

@@ -9,6 +9,7 @@ from ...core.threads import spread
 from .settings import WIDEST_BAND, Preprocessing
 
 _SINC_REACH, _KAISER_BETA = 32, 10.0
+_NOTCH_SHARE, _NOTCH_SLOPE_HZ = 1 / 200, 0.5
 
 
 def band(rate: float, settings: Preprocessing) -> tuple[float | None, float | None]:
@@ -19,6 +20,8 @@ def band(rate: float, settings: Preprocessing) -> tuple[float | None, float | No
         )
     if max(settings.highpass or 0, settings.lowpass or 0) >= rate / 2:
         raise InputError(f"was sampled at {rate:g} Hz, so highpass and lowpass must be below {rate / 2:g}.")
+    if settings.notch and not len(_mains(rate, settings.notch)):
+        raise InputError(f"was sampled at {rate:g} Hz, too slowly for a notch at {settings.notch:g} Hz.")
     if not settings.lowpass and settings.rate and settings.rate < rate * (1 - 1e-6):
         return settings.highpass, WIDEST_BAND * settings.rate
     return settings.highpass, settings.lowpass
@@ -26,9 +29,28 @@ def band(rate: float, settings: Preprocessing) -> tuple[float | None, float | No
 
 def filter_rows(rows: np.ndarray, rate: float, highpass: float | None, lowpass: float | None) -> None:
     """Apply MNE's default zero-phase FIR filter, with its padding, to (row, sample) in place."""
-    if not highpass and not lowpass:
-        return
-    taps = mne.filter.create_filter(None, rate, highpass, lowpass, verbose="error")
+    if highpass or lowpass:
+        _convolve(rows, mne.filter.create_filter(None, rate, highpass, lowpass, verbose="error"))
+
+
+def notch_rows(rows: np.ndarray, rate: float, mains: float) -> None:
+    """As `filter_rows`, with MNE's default notch at `mains` and at each of its harmonics."""
+    centres = _mains(rate, mains)
+    reach = centres * _NOTCH_SHARE / 2 + _NOTCH_SLOPE_HZ
+    slopes = dict.fromkeys(("l_trans_bandwidth", "h_trans_bandwidth"), _NOTCH_SLOPE_HZ)
+    _convolve(
+        rows,
+        mne.filter.create_filter(None, rate, centres + reach, centres - reach, **slopes, verbose="error"),
+    )
+
+
+def _mains(rate: float, mains: float) -> np.ndarray:
+    """The harmonics whose notch fits below the Nyquist frequency."""
+    centres = np.arange(mains, rate / 2, mains)
+    return centres[centres * (1 + _NOTCH_SHARE / 2) + 2 * _NOTCH_SLOPE_HZ < rate / 2]
+
+
+def _convolve(rows: np.ndarray, taps: np.ndarray) -> None:
     count, half = rows.shape[1], len(taps) // 2
     edge = min(half, count - 1)
     size = fft.next_fast_len(min(count + 2 * half, max(8 * len(taps), 1 << 14)), real=True)

@@ -15,7 +15,7 @@ from ..recordings import epochs_table, read_epochs, reading
 from .bids import sidecar
 from .events import Events, code, read_events
 from .gaps import as_gaps
-from .matching import UNCONFIRMED, Match, logged_codes, match_log
+from .matching import UNCONFIRMED, Match, logged_codes, match_log, trial_rows
 from .settings import Preprocessing
 from .trials import EEGRecording
 
@@ -31,6 +31,8 @@ class Source:
     events: Events
     """For epochs, only their names."""
     match: Match
+    log_rows: np.ndarray
+    """Each trial's row in the log as it was given."""
 
     @property
     def is_raw(self) -> bool:
@@ -41,25 +43,37 @@ def open_source(recording: EEGRecording, settings: Preprocessing) -> Source:
     data, path = recording.data, None
     if isinstance(data, str | os.PathLike):
         data = _open(path := Path(data).expanduser())
-    log = None if recording.log is None else read_table(recording.log)
-    lost, extra = as_gaps(recording.lost), as_gaps(recording.extra)
-    if isinstance(data, mne.BaseEpochs):
-        settings = settings.for_epochs()
-        data = data if data.preload else data.copy().load_data()
-        return Source(data, path, settings, *_epochs_match(data, path, log, settings, lost, extra))
-    if not isinstance(data, mne.io.BaseRaw):
+    is_raw = isinstance(data, mne.io.BaseRaw)
+    if not is_raw and not isinstance(data, mne.BaseEpochs):
         raise InputError(
             f"A recording is a file, a BIDS folder, or MNE's Raw or Epochs; got {type(data).__name__}."
         )
-    if path is None and data.filenames[0] and Path(data.filenames[0]).suffix.lower() == ".bdf":
-        path = Path("in memory.bdf")  # It tells the format, and has no sidecars that could be out of date.
-    if log and path and (own := sidecar(path, "events")) and own.resolve() == Path(log.source).resolve():
-        log = None
-    with reading(path or Path("the recording"), "EEG"):
-        events = read_events(data, path, settings)
-    return Source(
-        data, path, settings, events, match_log(events, log, data.info["sfreq"], settings, lost, extra)
-    )
+    whole = _log_of(recording, path if is_raw else None)
+    rows = np.zeros(0, int) if whole is None else trial_rows(whole, settings)
+    log = None if whole is None else whole.rows(rows)
+    lost, extra = as_gaps(recording.lost), as_gaps(recording.extra)
+    if is_raw:
+        if path is None and data.filenames[0] and Path(data.filenames[0]).suffix.lower() == ".bdf":
+            path = Path("in memory.bdf")  # It tells the format, and has no sidecars that could be stale.
+        with reading(path or Path("the recording"), "EEG"):
+            events = read_events(data, path, settings)
+        match = match_log(events, log, data.info["sfreq"], settings, lost, extra)
+    else:
+        settings, data = settings.for_epochs(), data if data.preload else data.copy().load_data()
+        events, match = _epochs_match(data, path, log, settings, lost, extra)
+    if whole is None:
+        rows = np.arange(len(match.table))
+    elif skipped := len(whole) - len(rows):
+        note = f"Rows of the log that have no code or onset, and so are no trials: {skipped}."
+        match = replace(match, notes=[*match.notes, note])
+    return Source(data, path, settings, events, match, rows)
+
+
+def _log_of(recording: EEGRecording, path: Path | None) -> Table | None:
+    """A BIDS recording's own events are no log to match them with."""
+    log = None if recording.log is None else read_table(recording.log)
+    own = log and path and sidecar(path, "events")
+    return None if log and own and own.resolve() == Path(log.source).resolve() else log
 
 
 def _open(path: Path) -> Any:

@@ -16,6 +16,8 @@ def steps_taken(source: Source, made: Cleaned) -> Iterator[str]:
     settings, layout, times = source.settings, made.layout, made.times * 1000
     if not source.is_raw:
         yield "The data came as ready epochs."
+    if settings.cap:
+        yield f"Channels were named after their places on the {settings.cap} cap."
     if settings.rename:
         changes = ", ".join(f"{old} to {new}" for old, new in settings.rename.items())
         yield f"Channels were renamed: {changes}."
@@ -24,6 +26,8 @@ def steps_taken(source: Source, made: Cleaned) -> Iterator[str]:
     edges = zip(("high-pass", "low-pass"), band(source.data.info["sfreq"], settings), strict=True)
     if filters := [f"{kind} at {edge:g} Hz" for kind, edge in edges if edge]:
         yield f"A zero-phase FIR filter was applied: {', '.join(filters)}."
+    if settings.notch:
+        yield f"A zero-phase FIR notch removed {settings.notch:g} Hz and its harmonics."
     if made.eyes:
         yield (
             f"FastICA found up to {settings.ica_components} components in a copy high-passed at 1 Hz; "
