@@ -19,6 +19,7 @@ from brainlike.studies.masking import settings
 from brainlike.studies.runner import dry_run, run_settings, settings_from
 
 STATES = {"none": 0, "late": 7, "early": 3}
+TIMING = {"stimulus": 0.017, "mask": 0.2, "gaps": {"early": 0, "late": 0.1}, "fixation": [0.5, 1]}
 TIMES = np.arange(-2, 9) / 20
 
 
@@ -76,7 +77,7 @@ class OwnDesign:
                 "object": False,
                 "background": False,
             },
-            "design": {"image": "shown", "state": "soa", "states": STATES},
+            "design": {"image": "shown", "state": "soa", "states": STATES, "timing": TIMING},
             "eeg": {
                 "epochs": "{subject}-epo.fif",
                 "trials": "{subject}.log.csv",
@@ -133,6 +134,37 @@ def test_the_answer_names_the_planted_state_and_what_was_left_out(results):
     assert json.loads(results.data.attrs["settings"])["eeg"]["ica"] is False
 
 
+def test_the_report_tells_the_timing_and_what_could_not_be_tested(results):
+    page = results.report.read_text()
+    assert "lasted 17 ms, after 500 to 1000 ms of fixation" in page
+    assert "In late trials, 1 mask frame of 200 ms followed 100 ms after its end" in page
+    assert "'gap 100 ms', 'mask 1 x 200 ms'" in page
+    assert "no sample can be significant" in page and "no sample is significant" not in page
+
+
+def test_uneven_files_and_cells_are_noted(no_figures, tmp_path):
+    own = OwnDesign(tmp_path)
+    for subject, run in ("11", "21", "31", "41", "42"):
+        if run == "2":
+            own.participant(subject)
+        shutil.move(tmp_path / f"{subject}-epo.fif", tmp_path / f"{subject}_{run}-epo.fif")
+        # As pandas writes whole numbers again.
+        log = pd.read_csv(tmp_path / f"{subject}.log.csv").astype({"soa": float})
+        log.to_csv(tmp_path / f"{subject}_{run}.csv")
+    own.stimuli.replace("y", "z").to_csv(tmp_path / "pictures.csv", index=False)
+    study = own.study(eeg={"epochs": "{subject}_{run}-epo.fif", "trials": "{subject}_{run}.csv"})
+    page = run_settings(study).report.read_text()
+    assert "up to 2 files each, but 1 has 1" in page and "from 4 to 8 images" in page
+
+
+def test_a_copy_of_a_participant_is_refused(tmp_path):
+    own = OwnDesign(tmp_path)
+    for name in ("-epo.fif", ".log.csv"):
+        shutil.copy(tmp_path / f"2{name}", tmp_path / f"5{name}")
+    with pytest.raises(StudyError, match="2 and 5 have identical EEG"):
+        run_settings(own.study())
+
+
 def test_stated_untrained_networks_are_a_control_and_no_seeds(own, results, no_figures, tmp_path):
     networks = [{"features": "deep.npz", "depth": 9}, {"features": "shallow.npz", "depth": 2}]
     for family, depth in (("deep", 9), ("shallow", 2)):
@@ -160,8 +192,10 @@ def test_an_addition_computes_only_what_is_new(own, results, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"design": {"states": {"none": 0, "late": 7}}}, "participant 1: .*state '3'"),
+        ({"design": {"states": {"none": 0, "late": 7}, "timing": None}}, "participant 1: .*state '3'"),
         ({"design": {"states": ["none"]}}, "at least two states"),
+        ({"design": {"timing": TIMING | {"gaps": {"masked": 0}}}}, "no state 'masked'"),
+        ({"design": {"timing": TIMING | {"stimulus": 17}}}, "timing.stimulus"),
         ({"stimuli": {"background": "scene"}}, "no column 'scene'"),
         ({"eeg": {"channels": ["Oz", "O1"]}}, "participant 1: .*'Oz'"),
         ({"published": {"window": [90, 250]}}, "published.window: .* outside the epoch"),
@@ -192,7 +226,17 @@ def test_a_study_from_raw_files(masking_study):
     folder, results = masking_study
     page = results.report.read_text(encoding="utf-8")
     assert page.index("Simulated data") < page.index("<h2>Answer") < page.index("<figure>")
-    assert re.findall(r"the paper&#39;s Figure (\w+)", page) == ["1", "3", "4", "5A", "5B", "6", "7", "8"]
+    assert re.findall(r"the paper&#39;s Figure (\w+)", page) == [
+        "1A",
+        "1B",
+        "3",
+        "4",
+        "5A",
+        "5B",
+        "6",
+        "7",
+        "8",
+    ]
     assert "tests within" not in page
 
     networks = pd.read_csv(results.folder / "networks.csv")

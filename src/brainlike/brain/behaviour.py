@@ -74,7 +74,7 @@ def human_accuracy(
     return accuracy.assign(accuracy=accuracy["hits"] / accuracy["trials"])
 
 
-def _key(code: Any) -> str:
+def code_key(code: Any) -> str:
     """Programs write the code 1 as 1.0 once its column has an empty cell."""
     return as_label(code).casefold().removesuffix(".0")
 
@@ -82,14 +82,14 @@ def _key(code: Any) -> str:
 def _codes(levels: Levels, what: str) -> dict[str, str]:
     """From each code to its level's name."""
     names = as_labels(levels, what)
-    codes = [_key(code) for code in (levels.values() if isinstance(levels, Mapping) else names)]
+    codes = [code_key(code) for code in (levels.values() if isinstance(levels, Mapping) else names)]
     check_unique(codes, f"The {what}")
     return dict(zip(codes, names, strict=True))
 
 
 def _decoded(log: Table, column: str, codes: Mapping[str, Any], optional: bool = False) -> list[Any]:
     texts = log.text(column, optional=optional)
-    meanings = {text: codes.get(_key(text)) for text in texts}
+    meanings = {text: codes.get(code_key(text)) for text in texts}
     for text, meaning in meanings.items():
         if meaning is None:
             known = listing((code for code in codes if code not in _NO_ANSWER), 12)
@@ -112,8 +112,8 @@ def _matched(log: Table, column: str, right: np.ndarray, responses: Mapping[str,
     if absent := [name for name in categories if name not in codes.values()]:
         raise InputError(f"responses has no code for the category {listing(absent)}.")
     texts = log.text(column, optional=True)
-    chosen = np.array([codes.get(_key(text), "") for text in texts])
-    strays = [text for text in texts if _key(text) not in codes and _key(text) not in _NO_ANSWER]
+    chosen = np.array([codes.get(code_key(text), "") for text in texts])
+    strays = [text for text in texts if code_key(text) not in codes and code_key(text) not in _NO_ANSWER]
     # A whole category under another spelling would pass for poor accuracy.
     if len(strays) > len(texts) / (2 * len(codes)) or not any(chosen):
         raise InputError(

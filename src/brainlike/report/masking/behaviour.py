@@ -12,6 +12,7 @@ from ..page import Block, Picture
 from ..wording import counted, interval, joined, number, p_value, percent
 from .findings import Findings
 from .tables import Columns, statistic, table_of
+from .trial import trial_picture
 
 _ANOVA: Columns = {
     "Effect": (lambda effect: effect.replace("family", "network"), "effect"),
@@ -29,9 +30,10 @@ def stimulus_blocks(found: Findings) -> Iterator[Block]:
     yield Picture(
         "stimuli",
         "An object of each of the first categories on each background, and any frames of the mask that the "
-        "study names. Counterpart of the paper's Figure 1.",
+        "study names. Counterpart of the paper's Figure 1A.",
         partial(picture_grid, pictures, list(rows), titles),
     )
+    yield from trial_picture(found)
 
 
 def described_stimuli(found: Findings) -> str:

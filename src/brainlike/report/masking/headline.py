@@ -35,7 +35,7 @@ def _latency(value: float, low: float, high: float) -> str:
 
 _EFFECTS: Columns = {
     "Effect": "effect",
-    "Verdict": "verdict",
+    "Verdict": (lambda verdict: "none found" if verdict == NO_EFFECT else verdict, "verdict"),
     "Raw p": (p_value, "p_raw"),
     "p, corrected for reliability": (p_value, "p_corrected"),
     "Raw size (r)": (number, "height"),

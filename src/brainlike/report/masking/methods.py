@@ -7,6 +7,7 @@ from ..wording import counted, joined
 from .behaviour import described_stimuli
 from .findings import Findings
 from .tables import ms_span
+from .trial import trial_sentences
 
 
 def methods(found: Findings) -> list[str]:
@@ -20,6 +21,7 @@ def _data(found: Findings) -> Iterator[str]:
         f"{described_stimuli(found)}, in {joined(found.states)} trials, with brainlike "
         f"{found.versions['brainlike']}."
     )
+    yield from trial_sentences(found)
     yield found.eeg_methods
     cells = found.stimuli.drop_duplicates(["category", "background"])
     within = "category and background" if cells["background"].nunique() > 1 else "category"

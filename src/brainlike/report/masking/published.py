@@ -71,6 +71,9 @@ def _spans(found: Findings, layer_set: str, test: str, within: str, between: str
     alpha = found.settings["published"]["alpha"]
     name = f"The paper's Mann-Whitney test {between}, {ms_span(*found.window)} ms, FDR {alpha:g}"
     spans = tests["spans"][tests["spans"]["test"] == test]
+    if not tests["power"]["reachable"][tests["power"]["test"] == test].any():
+        yield f"{name}: with so few seeds no sample can be significant, whatever the data."
+        return
     if spans.empty:
         yield f"{name}: no sample is significant. {_COVERS}"
         return
@@ -117,7 +120,7 @@ def state_blocks(found: Findings) -> Iterator[Block]:
     yield from table_of(
         "The first significant sample of that test. It is not an onset: it comes later with fewer seeds or "
         "more noise, earlier with a zero-phase filter, and never before the window.",
-        tests["onsets"],
+        tests["onsets"][tests["onsets"]["reachable"].astype(bool)],
         {
             "Network": "family",
             "States": ("{} / {}".format, "first", "second"),

@@ -108,6 +108,9 @@ components = {size.components}
 table = "stimuli.csv"
 masks = "masks"
 
+[design]
+timing = {{ stimulus = 0.033, mask = 0.1, frames = 5, gaps = {{ masked = 0 }}, blank = 0.5 }}
+
 [eeg]
 raw = "eeg/sub-{{subject}}.bdf"
 trials = "logs/sub-{{subject}}.csv"

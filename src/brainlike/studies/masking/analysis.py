@@ -17,6 +17,7 @@ from ...report.masking.findings import Published
 from ...stats.layer_tests import layer_tests
 from ...stats.masking_effects import masking_effects
 from . import settings
+from .logs import state_names
 from .networks import Member
 from .plan import Design
 
@@ -93,12 +94,25 @@ def rehearse(
 def _experiment(design: Design, eeg: Mapping[str, Any], networks: Networks) -> Experiment:
     stimuli = pd.DataFrame(design.columns)
     cell = ["category", "background"] if stimuli["background"].nunique() > 1 else ["category"]
-    names = {code: name for name, code in design.states.items()}
-    tables = {subject: own.labels.assign(mask=own.labels["level"].map(names)) for subject, own in eeg.items()}
+    tables = {
+        subject: own.labels.assign(mask=state_names(own.labels["level"], design.states))
+        for subject, own in eeg.items()
+    }
     trials = {subject: own.data.reset_coords(drop=True) for subject, own in eeg.items()}
+    _check_distinct(trials)
     return Experiment(
         stimuli, trials, _layer_scores(networks), tables=tables, cell=cell, states=list(design.states)
     )
+
+
+def _check_distinct(trials: Mapping[str, xr.DataArray]) -> None:
+    """A copy would be tested on the weights that it trained, and would raise the ceiling."""
+    seen: dict[bytes, str] = {}
+    for subject, own in trials.items():
+        if (first := seen.setdefault(own.values[0].tobytes(), subject)) != subject:
+            raise InputError(
+                f"participants {first} and {subject} have identical EEG; is one's file a copy of the other's?"
+            )
 
 
 def _layer_scores(networks: Networks) -> dict[str, LayerScores]:

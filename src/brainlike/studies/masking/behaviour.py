@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from ...brain.behaviour import human_accuracy
-from ...core.errors import InputError
+from ...core.errors import BrainlikeWarning, InputError
 from ...core.tables import read_table
 from ...report.masking.findings import Accuracy
 from ...stats.accuracy import human_tests, network_tests, resemblance
@@ -63,7 +64,8 @@ def with_networks(
         rows["background"] = rows["image"].map(pd.DataFrame(design.columns).set_index("image")["background"])
         groups = rows.groupby(["family", "seed", "background"], sort=False)["correct"]
         found.networks = groups.agg(trials="size", hits="sum", accuracy="mean").reset_index()
-        found.network_anova, found.network_pairs = network_tests(found.networks)
+        with warnings.catch_warnings(action="ignore", category=BrainlikeWarning):  # The tables have notes.
+            found.network_anova, found.network_pairs = network_tests(found.networks)
     if answers and not found.humans.empty:
         found.resemblance = resemblance(found.humans, found.networks, state="state", seed=seed)
     return found

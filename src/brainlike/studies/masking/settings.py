@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
-from ...core.errors import InputError, StudyError
+from ...core.errors import InputError, StudyError, suggestion
 from ...core.labels import as_labels, check_unique
 from ..eeg_settings import MaskingEEG
 from ..fields import File, Files, ImageFolder, Label, Labels, Section
@@ -13,6 +13,8 @@ from ..study_file import Study
 from .network_settings import NetworkEntries
 
 _OF_HUMANS = ("logs", "columns", "image", "state", "states", "correct", "response", "responses")
+_LONGEST = 8
+"""Seconds. A longer part of a trial was meant in milliseconds."""
 _Off = BeforeValidator(lambda value: None if value is False else value)
 
 
@@ -37,6 +39,11 @@ def _several(states: dict[str, str]) -> dict[str, str]:
     return states
 
 
+def _range(value: Any) -> Any:
+    return value if isinstance(value, list) else [value, value]
+
+
+Seconds = Annotated[float, Field(gt=0, lt=_LONGEST)]
 Window = Annotated[list[float], AfterValidator(_rising)]
 States = Annotated[dict[str, Label], BeforeValidator(_coded), AfterValidator(_several)]
 Amount = PositiveInt | Annotated[float, Field(gt=0, lt=1)]
@@ -54,6 +61,22 @@ class Stimuli(Section):
     masks: ImageFolder | None = None
 
 
+class Timing(Section):
+    """In seconds. It only describes the trials in the report."""
+
+    stimulus: Seconds
+    mask: Seconds
+    """Of each frame."""
+    frames: PositiveInt = 1
+    gaps: dict[str, Annotated[float, Field(ge=0, lt=_LONGEST)]]
+    """For each state that has a mask, from the stimulus's end to its first frame."""
+    fixation: Annotated[list[Seconds], BeforeValidator(_range), Field(min_length=2, max_length=2)] | None = (
+        None
+    )
+    blank: Seconds | None = None
+    """What follows the stimulus in the other states."""
+
+
 class Trials(Section):
     """The columns of the trial logs."""
 
@@ -62,6 +85,16 @@ class Trials(Section):
     states: States = Field(default={"unmasked": "unmasked", "masked": "masked"})
     """Each one's code in the logs. The first is the baseline."""
     ignore: Labels = Field(default=[])
+    timing: Timing | None = None
+
+    @model_validator(mode="after")
+    def _known_states(self) -> Self:
+        for state in self.timing.gaps if self.timing else ():
+            if state not in self.states:
+                raise InputError(
+                    f"timing.gaps: there is no state {state!r}. {suggestion(state, self.states)}"
+                )
+        return self
 
 
 class Behaviour(Section):

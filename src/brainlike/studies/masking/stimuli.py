@@ -11,12 +11,14 @@ from ...core.errors import listing
 from ...core.image_files import find_images, image_paths
 from ...core.labels import check_unique
 from ...core.tables import match_images, read_table
+from ...report.masking.trial import MASK_ROW
 from ...stimuli.images import check_images, open_image
 from ..engine.digests import joint_sha256
 from .plan import Design
 from .settings import Stimuli
 
 _EXAMPLES, _FRAMES, _PIXELS = 5, 5, 192
+_UNEVEN = 1.2
 
 
 def design(folder: Path, stimuli: Stimuli, states: dict[str, str]) -> Design:
@@ -37,6 +39,13 @@ def design(folder: Path, stimuli: Stimuli, states: dict[str, str]) -> Design:
     pixels = dict(zip(images, check_images(files[name] for name in images), strict=True))
     alike = pd.Series(images).groupby(list(pixels.values()), sort=False).agg(list)
     notes += [f"The images {listing(names)} are identical." for names in alike if len(names) > 1]
+    sizes = pd.DataFrame(columns).value_counts(["category", "background"])
+    if sizes.max() > _UNEVEN * sizes.min():
+        notes.append(
+            f"Cells hold from {sizes.min()} to {sizes.max()} images. An average of fewer is noisier, and so "
+            "further from the others, in the EEG and in a network alike. That alone gives a network a score "
+            "above zero; compare with the untrained networks, or equal the cells."
+        )
     return Design(columns, states, joint_sha256(pixels), notes)
 
 
@@ -59,7 +68,7 @@ def examples(table: pd.DataFrame, folder: Path, masks: Path | None) -> dict[str,
     if masks:
         patterned = (frame for frame in map(_small, image_paths(masks)) if np.ptp(frame))
         if frames := {str(number): frame for number, frame in enumerate(islice(patterned, _FRAMES), 1)}:
-            rows["mask frames"] = frames
+            rows[MASK_ROW] = frames
     return rows
 
 
