@@ -57,6 +57,7 @@ from .stats.latency import latencies as latencies
 from .stats.layer_tests import layer_tests as layer_tests
 from .stats.masking_effects import MaskingEffects as MaskingEffects
 from .stats.masking_effects import masking_effects as masking_effects
+from .stats.max_t import max_t_test as max_t_test
 from .stats.network_differences import network_differences as network_differences
 from .stats.permutation import permutation_test as permutation_test
 from .stats.reweighted import Reweighted as Reweighted

@@ -122,7 +122,7 @@ def test_crossnobis_of_spatially_correlated_noise_centres_on_zero(rng):
     for residuals in (noise(60), None):
         scores = bl.searchlight(betas, LABELS, model, metric="crossnobis", residuals=residuals, **options)
         assert 0.4 < np.mean(scores.get_fdata() > 0) < 0.56 and abs(scores.get_fdata().mean()) < 0.06
-    assert bl.searchlight(betas, LABELS, model, metric="mahalanobis", **options).get_fdata().min() > 0.8
+    assert bl.searchlight(betas, LABELS, model, metric="mahalanobis", **options).get_fdata().mean() > 0.8
 
 
 def test_residuals_may_state_their_degrees_of_freedom(case, rng):

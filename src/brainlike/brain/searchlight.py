@@ -1,8 +1,7 @@
 """Where in a volume the local geometry of responses is like a model's."""
 
-import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from ..core.errors import InputError, check_choice, warn
 from ..rdm.comparison import check_comparable
 from ..rdm.compute import checked_design
 from ..rdm.intake import as_numbers
+from ..rdm.noise import Residuals
 from ..rdm.pairs import pair_count
 from ..rdm.patterns import Patterns
 from ..rdm.rdms import RDMs, check_rdms
@@ -21,9 +21,8 @@ from ..rdm.scoring import METHODS, is_constant
 from ..rdm.searchlight import Voxels, sphere_scores
 from ..rdm.searchlight_scores import Scorer
 from ..rdm.spheres import Spheres
-from .volumes import check_same_grid, mask_voxels, masked, read_volumes
-
-_MILLIMETRES = {"meter": 1e3, "micron": 1e-3}
+from .maps import Maps, Space
+from .volumes import Mask, check_same_grid, check_series, mask_voxels, masked, read_volumes
 
 
 def searchlight(
@@ -48,39 +47,45 @@ def searchlight(
     `models` is RDMs, whose axes are flattened with the last running fastest, or a mapping from name to RDMs.
     The result's `extra["volumes"]` names its volumes, as does a comment in its header.
     """
-    mask = _as_image(mask, "mask")
+    mask = mask if isinstance(mask, Mask) else _as_image(mask, "mask")
+    inside = Mask(mask_voxels(mask), mask.affine)
     trials = _voxels(image, mask, "image")
-    noise = None if residuals is None else _voxels(residuals, mask, "residuals")
-    scores, notes = searchlight_scores(
-        trials, labels, models, mask, radius_mm, metric=metric, runs=runs, residuals=noise, method=method
-    )
+    if isinstance(residuals, Residuals):
+        residuals = Residuals(_voxels(residuals.values, mask, "residuals"), residuals.dof)
+    elif residuals is not None:
+        residuals = _voxels(residuals, mask, "residuals")
+    options = {"metric": metric, "runs": runs, "residuals": residuals, "method": method}
+    maps, notes = searchlight_maps(trials, labels, models, inside, Space.of(mask), radius_mm, **options)
     names = [
         ", ".join(filter(None, [name, rdms.title(index)])) or "model"
         for name, rdms in _named(models).items()
         for index in np.ndindex(rdms.values.shape[:-1])
     ]
-    result = score_image(scores, mask_voxels(mask), mask.affine, space_of(mask), names)
+    result = maps.image(names)
     result.extra["notes"] = [warn(note) for note in notes]
     return result
 
 
-def searchlight_scores(
+def searchlight_maps(
     trials: Voxels,
     labels: Any,
     models: RDMs | Mapping[str, RDMs],
-    mask: Any,
+    mask: Mask,
+    space: Space,
     radius_mm: float,
     *,
     metric: str,
     runs: Any,
-    residuals: Voxels | None,
+    residuals: Voxels | Residuals | None,
     method: str,
-) -> tuple[np.ndarray, list[str]]:
-    """`searchlight` of voxels that are already read: scores (voxel of the mask, model), and notes."""
+) -> tuple[Maps, list[str]]:
+    """`searchlight` of voxels that are already read, and what is worth telling about it."""
     check_choice("method", method, METHODS)
-    spheres = _spheres(mask, radius_mm)
+    spheres = _spheres(mask, space, radius_mm)
     described = Patterns(trials.values[:, :0, None], {})
     conditions, design = checked_design(described, labels, metric, runs, residuals is not None)
+    if isinstance(residuals, Residuals):
+        residuals, design.dof = residuals
     if residuals is not None and len(residuals.values) < 2:
         raise InputError("The noise covariance needs at least 2 volumes of residuals.")
     brain = RDMs.trusted(np.empty(pair_count(len(conditions))), conditions, {})
@@ -96,27 +101,7 @@ def searchlight_scores(
     scores, notes = sphere_scores(trials, residuals, spheres, design, Scorer(rows, method))
     if constant := np.count_nonzero(is_constant(rows)):
         notes.append(f"{constant} of {len(rows)} models are constant RDMs, which score 0 everywhere.")
-    return scores, notes
-
-
-def space_of(image: Any) -> tuple[int, str]:
-    """NIfTI's code for the space of an image's affine, such as MNI, and its unit of length."""
-    header = nibabel.Nifti1Header.from_header(image.header, check=False)
-    return int(header["sform_code"] or header["qform_code"] or 2), header.get_xyzt_units()[0]
-
-
-def score_image(
-    scores: np.ndarray, inside: np.ndarray, affine: np.ndarray, space: tuple[int, str], names: Sequence[str]
-) -> nibabel.Nifti1Image:
-    """Scores (voxel, volume) of the voxels `inside` (x, y, z) as an image that names its volumes."""
-    data = np.full((*inside.shape, scores.shape[1]), np.nan, scores.dtype)
-    data[inside] = scores
-    image = nibabel.Nifti1Image(data, affine, extra={"volumes": list(names)})
-    image.set_sform(affine, space[0])
-    image.header.set_xyzt_units(space[1])
-    key = json.dumps({"volumes": list(names)}).encode()
-    image.header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", key))
-    return image
+    return Maps(scores, mask, space), notes
 
 
 def _named(models: RDMs | Mapping[str, RDMs]) -> dict[str, RDMs]:
@@ -128,13 +113,13 @@ def _named(models: RDMs | Mapping[str, RDMs]) -> dict[str, RDMs]:
     return named
 
 
-def _spheres(mask: Any, radius_mm: float) -> Spheres:
+def _spheres(mask: Mask, space: Space, radius_mm: float) -> Spheres:
     if isinstance(radius_mm, bool) or not isinstance(radius_mm, Real) or not 0 < radius_mm < np.inf:
         raise InputError(f"radius_mm must be a positive number of millimetres; got {radius_mm!r}.")
-    axes = mask.affine[:3, :3] * _MILLIMETRES.get(space_of(mask)[1], 1)
+    axes = mask.affine[:3, :3] * space.millimetres
     if not np.isfinite(axes).all() or np.linalg.matrix_rank(axes) < 3:
         raise InputError("The mask's affine does not place its voxels in space.")
-    spheres = Spheres(mask_voxels(mask), axes, float(radius_mm))
+    spheres = Spheres(mask.inside, axes, float(radius_mm))
     if spheres.full_size == 1:
         sizes = " x ".join(f"{size:.3g}" for size in np.linalg.norm(axes, axis=0))
         raise InputError(f"With radius_mm {radius_mm:g}, a sphere holds one voxel; voxels are {sizes} mm.")
@@ -158,8 +143,7 @@ def _voxels(source: Any, mask: Any, what: str) -> Voxels:
         return Voxels.of(_real(np.concatenate(parts), what))
     image = _as_image(source, what)
     check_same_grid(image, mask)
-    if image.ndim != 4:
-        raise InputError(f"{what} needs 4 axes, the last for its volumes; got shape {image.shape}.")
+    check_series(image)
     data = _real(np.asanyarray(image.dataobj), what)
     order: Any = "F" if data.flags.f_contiguous else "C"
     columns = np.ravel_multi_index(np.nonzero(mask_voxels(mask)), data.shape[:3], order=order)

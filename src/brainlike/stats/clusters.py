@@ -14,9 +14,9 @@ TFCE_STEP = 0.2
 _TAILS = {"greater": 1, "less": -1, "two-sided": 0}
 _COLUMNS = ("first_detectable", "last_detectable", "peak_time", "peak_t", "statistic", "p", "covers")
 # The least share of a sum of squares that counts as variance: t stays finite where all scores are equal.
-_LEAST_VARIANCE = 1e-12
+LEAST_VARIANCE = 1e-12
 # Flips that tie with the data count against them, however their sums were rounded.
-_TIE = 1e-9
+TIE = 1e-9
 
 
 class ClusterTest(TimeResult):
@@ -93,10 +93,10 @@ def cluster_test(
             f"to ever reach p < .05; got {n}."
         )
     threshold = float(threshold or stdtrit(n - 1, 0.95 if side else 0.975))
-    signs, exact = _flips(n, side, n_permutations, seed)
+    signs, exact = sign_flips(n, side, n_permutations, seed)
     row, samples = _in_one_row(curves)
     t, statistic, null = _flip(row, signs, side, threshold, bool(tfce))
-    p = (len(null) - np.searchsorted(np.sort(null), np.abs(statistic) * (1 - _TIE))) / len(null)
+    p = (len(null) - np.searchsorted(np.sort(null), np.abs(statistic) * (1 - TIE))) / len(null)
 
     mean = curves.mean("subject")
     found = {"t": t, "statistic": statistic, "p": p}
@@ -108,7 +108,7 @@ def cluster_test(
     return ClusterTest(data.assign(mean=mean, null=("flip", null)))
 
 
-def _flips(n: int, side: int, n_permutations: int, seed: int) -> tuple[np.ndarray, bool]:
+def sign_flips(n: int, side: int, n_permutations: int, seed: int) -> tuple[np.ndarray, bool]:
     """Signs (flip, subject), the first being the data as they are, and whether these are all there are."""
     n_distinct = 2 ** (n if side else n - 1)  # Two-sided, a flip and its opposite are the same.
     exact = n_distinct <= n_permutations
@@ -134,7 +134,7 @@ def _in_one_row(curves: xr.DataArray) -> tuple[np.ndarray, np.ndarray]:
     values, times = curves.values, curves["time"].values
     if len(after_gap := _after_gap(times)):
         warn(f"Clusters end at gaps in the times; the first is before {times[after_gap[0]]}.")
-    if n_equal := np.count_nonzero(values.var(0) < _LEAST_VARIANCE * values.mean(0) ** 2):
+    if n_equal := np.count_nonzero(values.var(0) < LEAST_VARIANCE * values.mean(0) ** 2):
         warn(f"All participants have the same nonzero score at {n_equal} samples; t is capped there.")
     padded = np.insert(values, [*after_gap, len(times)], 0, axis=-1)
     columns = np.arange(padded[0].size).reshape(padded.shape[1:])
@@ -177,7 +177,7 @@ def _fill_statistics(
     for flip in range(len(t)):
         row = t[flip]
         for i in range(len(row)):
-            row[i] *= np.sqrt(dof / max(1 - row[i] * row[i], _LEAST_VARIANCE))
+            row[i] *= np.sqrt(dof / max(1 - row[i] * row[i], LEAST_VARIANCE))
         for sign in (1, -1):
             if sign == -side:
                 continue

@@ -1,6 +1,8 @@
 """The files that every study ends with."""
 
+import gzip
 import shutil
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     import xarray as xr
 
 REPORT, RESULTS, SCORES, FIGURES = "report.html", "results.nc", "scores.csv", "figures"
+MAPS = "searchlight"
+_NIFTI_HEADER_BYTES = 348
 
 
 @dataclass(frozen=True)
@@ -75,9 +79,23 @@ def check_folder(out: Path, image_folders: Iterable[Path]) -> None:
             pass
 
 
+def map_mark(name: str) -> bytes:
+    """What a study's NIfTI file says of itself in its header. A renamed copy is the user's own."""
+    return f"brainlike map {zlib.crc32(Path(name).name.encode(errors='replace')):08x}".encode()
+
+
+def _is_own_map(path: Path) -> bool:
+    try:
+        with gzip.open(path) as file:
+            return map_mark(path.name) in file.read(_NIFTI_HEADER_BYTES)
+    except (OSError, EOFError, zlib.error):
+        return False
+
+
 def install(outputs: Outputs, out: Path) -> None:
     """Nothing in `out` changes until every file is complete."""
     earlier = [path for path in (out / FIGURES).glob("*") if is_exported(path)]
+    earlier += [path for path in (out / MAPS).glob("*.nii.gz") if _is_own_map(path)]
     if (out / RESULTS).exists():  # An earlier run's tables must not pass for this one's.
         earlier += [out / name for name in outputs.absent]
     with replacing_in(out) as draft:
