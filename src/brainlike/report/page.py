@@ -61,6 +61,18 @@ class Page:
     sections: Sequence[Section]
 
 
+def as_text(page: Page) -> str:
+    """The announcements and the sentences of the first section."""
+    lines = [
+        f"{block.about}: {block.conclusion}. {' '.join(block.support)}"
+        if isinstance(block, Finding)
+        else block
+        for block in page.sections[0].blocks
+        if isinstance(block, str | Finding)
+    ]
+    return "\n\n".join([*page.announcements, *lines])
+
+
 def provenance(
     settings: Mapping[str, Any], hashes: Mapping[str, str], versions: Mapping[str, str], folded: bool = False
 ) -> list[Block]:

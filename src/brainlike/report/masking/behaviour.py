@@ -9,9 +9,9 @@ import pandas as pd
 from ...plot.accuracy import plot_accuracy
 from ...plot.pictures import picture_grid
 from ..page import Block, Picture
+from ..tables import Columns, statistic, table_of
 from ..wording import counted, interval, joined, number, p_value, percent
 from .findings import Findings
-from .tables import Columns, statistic, table_of
 from .trial import trial_picture
 
 _ANOVA: Columns = {

@@ -14,9 +14,10 @@ from ...plot.style import colours
 from ...stats.masking_models import DESIGN, EQUAL, TRAINED, UNTRAINED
 from ...stats.masking_result import BEYOND, NO_EFFECT, RELIABILITY, REVERSED, UNDECIDED
 from ..page import Block, Finding, Picture
+from ..tables import Columns, table_of
 from ..wording import ABSENT, counted, interval, joined, number, p_value
 from .findings import Findings
-from .tables import Columns, ms, ms_span, table_of
+from .tables import ms, ms_span
 
 _SCALES = {"raw": "raw", "corrected": "corrected for reliability"}
 _CONCLUSIONS = {

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from ...core.errors import BrainlikeWarning, InputError, StudyError, cause
@@ -43,6 +44,13 @@ class Engine:
     def stop_if_problems(self) -> None:
         if self.problems:
             raise StudyError(self.problems)
+
+    def inputs(self, steps: Sequence[Step]) -> dict[Path, str]:
+        """The digest of every file and folder that these steps rest on."""
+        for step in steps:
+            step.identify(self.digests)
+        read = (path for last in steps for one in last.all_steps() for path in one.stamps)
+        return {path: self.digests.of(path)[0] for path in read}
 
     def pending(self, last: Step) -> list[Step]:
         """The steps that must run for `last`. What only a cached step rests on is not needed."""

@@ -138,10 +138,8 @@ def _humans(study: Settings, design: Design, roster: Roster, engine: Engine, not
 def _hashes(
     study: Settings, design: Design, networks: Sequence[Planned], steps: Sequence[Step], engine: Engine
 ) -> dict[str, str]:
-    for step in steps:
-        step.identify(engine.digests)
-    read = [study.stimuli.table, *(path for last in steps for one in last.all_steps() for path in one.stamps)]
-    files = {study.as_written(path): engine.digests.of(path)[0] for path in read if path != study.images}
+    read = {study.stimuli.table: engine.digests.of(study.stimuli.table)[0]} | engine.inputs(steps)
+    files = {study.as_written(path): digest for path, digest in read.items() if path != study.images}
     weights = {f"weights of {one.facts.name}": one.facts.weights_sha256 for one in networks}
     return (
         {f"names and pixels of the images in {study.as_written(study.images)}": design.sha256}
