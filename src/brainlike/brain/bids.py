@@ -36,7 +36,9 @@ def patterns_in(folder: Path, endings: Sequence[str]) -> dict[str, dict[Path, di
     """The patterns of the recordings' names, each with its files and their labels. No derivatives."""
     paths = (path.relative_to(folder) for path in folder.rglob("sub-*") if path.name.endswith(tuple(endings)))
     found: dict[str, dict[Path, dict[str, str]]] = {}
-    for name in natural_sorted(one.as_posix() for one in paths if all(map(_FOLDER.fullmatch, one.parts[:-1]))):
+    for name in natural_sorted(
+        one.as_posix() for one in paths if all(map(_FOLDER.fullmatch, one.parts[:-1]))
+    ):
         pattern = _ENTITY.sub(lambda one: f"{one[1]}-{{{_ENTITIES[one[1]]}}}", name)
         labels = {_ENTITIES[key]: label for key, label in _ENTITY.findall(name)}
         found.setdefault(pattern, {})[folder / name] = labels

@@ -1,5 +1,8 @@
 """NIfTI volumes and masks, which must share one grid."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -9,33 +12,117 @@ import numpy as np
 from ..core.errors import InputError
 from .recordings import reading
 
-# Headers keep positions as float32; real grids differ by far more than this many millimetres.
-_SAME_PLACE = 1e-3
+# In voxels. FSL's rounding of a header moves a grid's corners by about a hundredth.
+_SAME_PLACE = 0.05
+
+
+@dataclass(frozen=True)
+class Mask:
+    """Some voxels of a grid. Arrays over them follow the order of `volume[inside]`."""
+
+    inside: np.ndarray
+    affine: np.ndarray
+    source: str = ""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.inside.shape
+
+    @property
+    def count(self) -> int:
+        return int(np.count_nonzero(self.inside))
+
+    @classmethod
+    def union(cls, masks: Iterable["Mask"]) -> "Mask":
+        first, *others = masks
+        for other in others:
+            check_same_grid(first, other)
+        return replace(first, inside=np.any([mask.inside for mask in (first, *others)], axis=0))
+
+    def where(self, kept: np.ndarray) -> "Mask":
+        """Those of its voxels for which `kept` (voxel,) holds."""
+        inside = self.inside.copy()
+        inside[self.inside] = kept
+        return replace(self, inside=inside)
+
+    def among(self, other: "Mask") -> np.ndarray:
+        """Which of the other's voxels are in this mask."""
+        check_same_grid(self, other)
+        return self.inside[other.inside]
+
+    def image(self, values: np.ndarray | None = None, fill: float = np.nan) -> Any:
+        """A NIfTI image of the mask, or of values (voxel,) or (voxel, volume) with `fill` around them."""
+        if values is None:
+            return nibabel.Nifti1Image(self.inside.astype(np.uint8), self.affine)
+        volume = np.full(self.shape + np.shape(values)[1:], fill, np.float32)
+        volume[self.inside] = values
+        return nibabel.Nifti1Image(volume, self.affine)
+
+
+def has_format(path: Path, suffix: str) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(suffix)
+
+
+def open_volumes(path: Path) -> Any:
+    """An image whose header is read, and whose values may still be on disk."""
+    if not path.is_file():
+        raise InputError(f"{path}: No such file.")
+    if has_format(path, ".vtc"):
+        from .fmri.brainvoyager import read_vtc
+
+        return read_vtc(path)
+    with reading(path, "a NIfTI image"):
+        return nibabel.load(path)
 
 
 def read_volumes(path: Path) -> Any:
     """An image in memory, scaled by its header, as float32 unless it is stored as float64."""
+    image = open_volumes(path)
     with reading(path, "a NIfTI image"):
-        image: Any = nibabel.load(path)
         dtype = np.float64 if image.get_data_dtype() == np.float64 else np.float32
         loaded = nibabel.Nifti1Image(image.get_fdata(dtype=dtype), image.affine, image.header)
-    loaded.extra["source"] = str(path)
+    loaded.extra.update(image.extra, source=str(path))
     return loaded
 
 
+def read_mask(path: Path | str, label: int | str | None = None, grid: Any = None) -> Mask:
+    """A binary mask, one `label` of an atlas, or one region of a BrainVoyager VOI file on a VTC's `grid`."""
+    if has_format(path := Path(path), ".voi"):
+        from .fmri.brainvoyager import read_voi
+
+        return read_voi(path, label, grid)
+    if isinstance(label, str):
+        raise InputError(f"{path}: the labels of an atlas are whole numbers; got {label!r}.")
+    image = read_volumes(path)
+    mask = Mask(mask_voxels(image, label), image.affine, str(path))
+    if grid is not None:
+        check_same_grid(grid, mask)
+    return mask
+
+
 def _named(image: Any) -> str:
+    if isinstance(image, Mask):
+        return image.source or "a mask"
     return image.extra.get("source") or image.get_filename() or "an image"
 
 
 def check_same_grid(image: Any, other: Any) -> None:
     shapes = image.shape[:3], other.shape[:3]
-    if shapes[0] != shapes[1] or not np.allclose(image.affine, other.affine, 0, _SAME_PLACE):
+    if shapes[0] != shapes[1] or not _same_place(shapes[0], image.affine, other.affine):
         how = f"shapes {shapes[0]} and {shapes[1]}" if shapes[0] != shapes[1] else "their affines differ"
         raise InputError(f"{_named(image)} and {_named(other)} are on different grids ({how}); resample one.")
 
 
+def _same_place(shape: tuple[int, ...], affine: np.ndarray, other: np.ndarray) -> bool:
+    corners = list(product(*((-0.5, side - 0.5) for side in (*shape, 1, 1)[:3])))
+    apart = np.linalg.norm(nibabel.affines.apply_affine(affine - other, corners), axis=1).max()
+    return bool(apart <= _SAME_PLACE * nibabel.affines.voxel_sizes(affine).min())
+
+
 def mask_voxels(mask: Any, label: int | None = None) -> np.ndarray:
     """Which voxels are in a binary mask, or have one `label` of an atlas."""
+    if isinstance(mask, Mask):
+        return mask.inside
     if len(mask.shape) < 3 or np.prod(mask.shape[3:]) != 1:
         raise InputError(f"{_named(mask)}: a mask is one volume; got shape {mask.shape}.")
     values = np.nan_to_num(np.asarray(mask.dataobj)).reshape(mask.shape[:3])
@@ -55,6 +142,15 @@ def mask_voxels(mask: Any, label: int | None = None) -> np.ndarray:
 def masked(image: Any, mask: Any, label: int | None = None) -> np.ndarray:
     """(volume, voxel)"""
     check_same_grid(image, mask)
+    check_series(image)
+    values, inside = np.asarray(image.dataobj), mask_voxels(mask, label)
+    if not values.flags.f_contiguous:
+        return np.ascontiguousarray(values[inside].T)
+    # Files hold one volume after the other, and are fastest gone through that way.
+    places = np.ravel_multi_index(np.nonzero(inside), inside.shape, order="F")
+    return values.T.reshape(values.shape[3], -1).take(places, 1)
+
+
+def check_series(image: Any) -> None:
     if len(image.shape) != 4:
         raise InputError(f"{_named(image)}: needs 4 axes, the last for its volumes; got shape {image.shape}.")
-    return np.ascontiguousarray(np.asarray(image.dataobj)[mask_voxels(mask, label)].T)

@@ -5,6 +5,7 @@ from glob import escape
 from pathlib import Path
 
 from ...brain.eeg.bids import sidecars
+from ...brain.fmri.bids import sidecars as run_sidecars
 
 _SAME_STEM = {".set": [".fdt"], ".hdr": [".img"], ".img": [".hdr"], ".vhdr": [".vmrk", ".eeg", ".dat"]}
 
@@ -12,6 +13,7 @@ _SAME_STEM = {".set": [".fdt"], ".hdr": [".img"], ".img": [".hdr"], ".vhdr": [".
 def companions(path: Path) -> list[Path]:
     suffix = path.suffix.lower()
     found = [path.with_suffix(other) for other in _SAME_STEM.get(suffix, [])] + sidecars(path)
+    found += run_sidecars(path)
     if suffix == ".vhdr":
         names = re.findall(r"(?im)^(?:Data|Marker)File=(.+?)\s*$", path.read_text("utf-8", "replace"))
         found += [path.with_name(Path(name).name) for name in names]

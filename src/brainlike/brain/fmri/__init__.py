@@ -1,0 +1,1 @@
+"""fMRI: runs, their preprocessing and GLM, and regions."""

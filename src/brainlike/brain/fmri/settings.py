@@ -1,0 +1,34 @@
+"""How runs are read, corrected and modelled, as the library and study files both state it."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, NonNegativeInt, PlainValidator, PositiveFloat, TypeAdapter
+
+from ..eeg.settings import Amount, Names, Options
+
+HIGHPASS = 1 / 128
+HRFS = ("spm", "glover")
+NOISE_MODELS = ("ar1", "ols")
+
+
+def _columns(value: Any) -> bool | list[str]:
+    return value is True or TypeAdapter(Names).validate_python(value) or False
+
+
+class Processing(Options):
+    """`false` turns a step off."""
+
+    tr: PositiveFloat | None = None
+    drop: NonNegativeInt = 0
+    """First volumes to leave out. Onsets still count from the file's first volume."""
+    slice_timing: bool = False
+    slice_reference: Annotated[float, Field(ge=0, le=1)] | None = None
+    """The share of a TR to which other software has moved the slices, where no sidecar says so."""
+    motion: bool = False
+    scale: bool = True
+    highpass: Amount = HIGHPASS
+    confounds: Annotated[bool | list[str], PlainValidator(_columns)] = True
+    """Columns of the confounds table, with `*` for any text. By default, those of head motion."""
+    baseline: Names = Field(["baseline", "fixation", "rest"])
+    hrf: Literal["spm", "glover"] = "spm"
+    noise: Literal["ar1", "ols"] = "ar1"
