@@ -24,7 +24,7 @@ class SearchlightResult:
     """The method's title."""
     n_subjects: int
     peaks: pd.DataFrame
-    """By map and volume: `file`, `volume`, `title`, `peak`, `x`, `y`, `z`; if tested, `significant` and `p`."""
+    """By map and volume: `title`, `peak`, `x`, `y`, `z`; if tested, `significant` and `p`."""
     shown: Mapping[str, Volume]
     n_voxels: int | None
     """Of the group's maps, if there are any."""

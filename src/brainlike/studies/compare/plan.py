@@ -13,6 +13,7 @@ from ..engine.steps import Step
 from ..network_plan import STEPS as NETWORKS
 from ..network_plan import inspect_networks
 from ..participants import Roster
+from .searchlight_plan import searchlight_steps
 from .settings import Brain, Settings
 
 _HERE = "brainlike.studies.compare"
@@ -92,12 +93,15 @@ def plan(study: Settings, engine: Engine) -> Step:
         )
         for name, source in zip(names, sources, strict=True)
     ]
+    searchlights = searchlight_steps(study, design.conditions, layers, engine.problems)
+    engine.stop_if_problems()
     return Step(
         "Report, tables and figures",
         f"{_HERE}.writing:outputs",
         *(findings, layers, [facts for _, facts in networks], study.images, design),
         settings=study.record(),
-        hashes=_hashes(study, design, findings, engine),
+        hashes=_hashes(study, design, [*findings, *searchlights], engine),
+        searchlights=searchlights,
         announcements=study.announcements(),
         eeg={name: source.quality for name, source in zip(names, sources, strict=True) if source.quality},
         threaded=True,

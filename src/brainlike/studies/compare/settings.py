@@ -22,7 +22,7 @@ _KEYS = {
     "rdms": ((), ("key", "dims")),
     "epochs": ((), (*_OF_TRIALS, "channels")),
     "raw": ((), (*_OF_TRIALS, "channels", "eeg")),
-    "betas": (("trials", "masks"), (*_OF_TRIALS, "masks", "residuals")),
+    "betas": (("trials", "masks"), (*_OF_TRIALS, "masks", "residuals", "searchlight")),
     "arrays": (("trials",), (*_OF_TRIALS, "key", "times")),
 }
 """By source: the keys that it needs, and those that it takes."""
@@ -40,6 +40,18 @@ class Stimuli(Section):
 class Mask(Section):
     file: Files
     label: int | None = None
+
+
+class Searchlight(Section):
+    mask: Files
+    label: int | None = None
+    radius_mm: Annotated[float, Field(gt=0)]
+
+    @model_validator(mode="after")
+    def _one_mask_each(self) -> Self:
+        if set(self.mask.fields) - {"subject"}:
+            raise InputError("a participant has one mask, so its name can hold {subject} only.")
+        return self
 
 
 def _table_of(key: str) -> BeforeValidator:
@@ -81,6 +93,16 @@ class Brain(TrialOptions):
     trials: Files | None = None
     masks: Annotated[dict[str, Annotated[Mask, _table_of("file")]], Field(min_length=1)] | None = None
     residuals: Files | None = None
+    searchlight: Searchlight | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _searchlight_mask_as_region(cls, table: Any) -> Any:
+        """Without regions, the report's scores are those of the searchlight's whole mask."""
+        sphere = table.get("searchlight") if isinstance(table, dict) and "masks" not in table else None
+        if not isinstance(sphere, dict) or "mask" not in sphere or not table.keys() & {"betas", "bold"}:
+            return table
+        return table | {"masks": {"whole mask": {"file": sphere["mask"], "label": sphere.get("label")}}}
 
     @model_validator(mode="after")
     def _fitting_keys(self) -> Self:

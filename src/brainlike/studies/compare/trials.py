@@ -29,6 +29,22 @@ def participant_rdms(
     by: str | None,
 ) -> dict[str, RDMs]:
     """By region; over the levels of `by` and over time, where there are such."""
+    trials, regions = participant_trials(recordings, options, mask_labels, conditions, by)
+    metric = options.metric_for(recordings[0].labels)
+    return {
+        region: _by_level(patterns, trials, metric, noise, conditions, by)
+        for region, (patterns, noise) in regions.items()
+    }
+
+
+def participant_trials(
+    recordings: Sequence[Recording],
+    options: TrialOptions,
+    mask_labels: Mapping[str, int | None],
+    conditions: Mapping[str, str],
+    by: str | None,
+) -> tuple[pd.DataFrame, dict[str, tuple[Patterns, np.ndarray | None]]]:
+    """The trials' labels, and each region's patterns and residuals."""
     tables, parts, residuals = [], {}, []
     for recording in recordings:
         path = next(iter(recording.files.values()))
@@ -47,8 +63,8 @@ def participant_rdms(
     for region in next(iter(parts.values())):
         patterns = joined({path: regions[region] for path, regions in parts.items()})
         noise = np.concatenate([one[region] for one in residuals]) if residuals[0] else None
-        found[region] = _by_level(patterns, trials, metric, noise, conditions, by)
-    return found
+        found[region] = patterns, noise
+    return trials, found
 
 
 def eeg_rdms(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import xarray as xr
@@ -17,12 +17,16 @@ from ...rdm.rdms import RDMs
 from ...report.answer import as_text
 from ...report.comparison import Comparison, Contrasts, NetworkResult, RegionResult
 from ...report.eeg_quality import quality_section, quality_table
+from ...report.searchlight import searchlight_section
 from ...report.sections import comparison_page
 from ...stimuli.images import open_image
 from ..network_plan import NetworkFacts
 from ..outputs import Outputs
 from ..rendering import render, versions
 from .plan import Design
+
+if TYPE_CHECKING:
+    from .searchlight_outputs import Written
 
 
 def outputs(
@@ -35,6 +39,7 @@ def outputs(
     hashes: Mapping[str, str],
     announcements: Sequence[str],
     eeg: Mapping[str, Mapping[str, Quality]],
+    searchlights: Sequence["Written"],
 ) -> Outputs:
     regions = [result for results, _ in findings for result in results]
     files = find_images(images)
@@ -71,9 +76,16 @@ def outputs(
         page = replace(page, sections=[*page.sections[:-2], *panels, *page.sections[-2:]])
         each = pd.concat({name: quality_table(one) for name, one in eeg.items()}, names=["region"])
         tables["eeg_quality.csv"] = each.reset_index("region")
-    return render(
+    maps = [
+        searchlight_section(one.result, "Searchlight" + f": {one.result.name}" * (len(searchlights) > 1))
+        for one in searchlights
+    ]
+    page = replace(page, sections=[*page.sections[:-2], *maps, *page.sections[-2:]])
+    tables["searchlight.csv"] = pd.concat([one.table for one in searchlights]) if searchlights else None
+    made = render(
         "comparison", as_text(comparison), page, comparison.scores(), tables, _groups(regions), record
     )
+    return replace(made, files=made.files | {k: v for one in searchlights for k, v in one.files.items()})
 
 
 def _thumbnail(path: Path) -> Image.Image:
