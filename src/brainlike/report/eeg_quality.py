@@ -9,7 +9,7 @@ import pandas as pd
 from ..brain.eeg.quality import Quality
 from ..plot.eeg_quality import Panel, plot_eeg_quality
 from .page import Block, Bullets, Picture, Section, Table
-from .wording import counted
+from .wording import attributed, counted
 
 _LEAST_SHARE = 0.8
 _MOST_UNFOLDED = 12
@@ -81,24 +81,12 @@ def quality_section(qualities: Mapping[str, Quality], title: str = "EEG quality"
             len(rows) > _MOST_UNFOLDED,
         ),
     ]
-    notes = _attributed({subject: one.notes for subject, one in qualities.items()})
+    notes = attributed({subject: one.notes for subject, one in qualities.items()})
     return Section(title, [*blocks, Bullets(notes)] if notes else blocks)
 
 
 def steps_text(qualities: Mapping[str, Quality]) -> str:
-    return " ".join(_attributed({subject: one.steps for subject, one in qualities.items()}))
-
-
-def _attributed(sentences: Mapping[str, list[str]]) -> list[str]:
-    """Each sentence once; with its participants, unless it holds for all."""
-    whose: dict[str, list[str]] = {}
-    for subject, own in sentences.items():
-        for sentence in own:
-            whose.setdefault(sentence, []).append(subject)
-    return [
-        sentence if len(some) == len(sentences) else f"{sentence[:-1]} (participant {', '.join(some)})."
-        for sentence, some in whose.items()
-    ]
+    return " ".join(attributed({subject: one.steps for subject, one in qualities.items()}))
 
 
 def _panel(subject: str, quality: Quality) -> Panel:

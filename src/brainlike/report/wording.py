@@ -1,6 +1,6 @@
 """Numbers and lists as a reader wants them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from math import isinf, isnan
 
 import numpy as np
@@ -41,6 +41,18 @@ def counted(count: int, noun: str) -> str:
 def joined(items: Iterable[object], last: str = "and") -> str:
     *others, final = map(str, items)
     return f"{', '.join(others)} {last} {final}" if others else final
+
+
+def attributed(sentences: Mapping[str, list[str]]) -> list[str]:
+    """Each sentence once; with its participants, unless it holds for all."""
+    whose: dict[str, list[str]] = {}
+    for subject, own in sentences.items():
+        for sentence in own:
+            whose.setdefault(sentence, []).append(subject)
+    return [
+        sentence if len(some) == len(sentences) else f"{sentence[:-1]} (participant {', '.join(some)})."
+        for sentence, some in whose.items()
+    ]
 
 
 def moment(time: float) -> str:
