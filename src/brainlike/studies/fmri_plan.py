@@ -82,6 +82,9 @@ def fmri_participants(
 ) -> dict[str, Scanned]:
     """By participant. `others` are further files that each must have, such as masks."""
     everyone = roster.recordings(key, {**fmri.patterns(), **(others or {})})
+    for name, pattern in {**(others or {}), "anatomy": fmri.anatomy}.items():
+        if pattern and set(pattern.fields) - {"subject"}:
+            problems.append(f"{key}.{name}: serves all of a participant's runs, so it can hold only {{subject}}.")
     for subject, recordings in everyone.items():
         for name in ("confound_files", "residuals"):
             files = [one.files[name] for one in recordings if name in one.files]

@@ -10,6 +10,7 @@ from ..eeg_plan import eeg_steps, quality_steps
 from ..eeg_settings import EEG
 from ..engine.engine import Engine
 from ..engine.steps import Step
+from ..fmri_plan import fmri_participants
 from ..network_plan import STEPS as NETWORKS
 from ..network_plan import inspect_networks
 from ..participants import Roster
@@ -148,7 +149,9 @@ def _sources(
             each[subject] = Step(
                 f"{label}, participant {subject}", f"{_HERE}.trials:eeg_rdms", trials, *options
             )
-    for subject, recordings in ({} if brain.raw else roster.recordings(key, brain.patterns())).items():
+    if brain.bold:
+        each = _bold_rdms(key, label, brain, design, study.by, roster, engine.problems)
+    for subject, recordings in ({} if brain.raw or brain.bold else roster.recordings(key, brain.patterns())).items():
         title = f"{label}, participant {subject}"
         if brain.rdms:
             each[subject] = Step(title, f"{_HERE}.regions:read_participant", recordings, **rows)
@@ -165,6 +168,22 @@ def _sources(
         )
         for index, part in enumerate(parts)
     ]
+
+
+def _bold_rdms(
+    key: str, label: str, brain: Brain, design: Design, by: str | None, roster: Roster, problems: list[str]
+) -> dict[str, Step]:
+    regions, each = brain.masks or {}, {}
+    files = {f"masks.{name}": mask.file for name, mask in regions.items()}
+    for subject, one in fmri_participants(key, brain.scanned(), roster, problems, files).items():
+        if not one.recordings:  # The roster has reported them.
+            continue
+        own = one.recordings[0].files
+        masks = one.masks({name: (own[f"masks.{name}"], mask.label) for name, mask in regions.items()})
+        fits = one.fits(masks, design.conditions, by)
+        options = brain.metric_for(brain.patterns()["bold"].fields), design.conditions, by
+        each[subject] = Step(f"{label}, participant {subject}", f"{_HERE}.trials:bold_rdms", fits, masks, *options)
+    return each
 
 
 def _prefixed(name: str | None, part: str, count: int) -> str:

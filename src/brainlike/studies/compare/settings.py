@@ -8,8 +8,9 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from ...core.errors import InputError
 from ..eeg_settings import EEG, RawFiles
-from ..fields import File, Files, ImageFolder, Labels, Section, as_list
+from ..fields import File, Files, ImageFolder, Label, Labels, Section, as_list
 from ..file_patterns import FilePattern
+from ..fmri_settings import FMRI, BoldFiles, Dof, FMRISteps
 from ..network_settings import Networks
 from ..study_file import Study
 
@@ -18,11 +19,13 @@ BrainMetric = Literal["correlation", "cosine", "sqeuclidean", "mahalanobis", "cr
 
 _WHITENED = ("mahalanobis", "crossnobis")
 _OF_TRIALS = ("trials", "columns", "stimulus", "run", "metric", "ignore")
+_OF_RUNS = ("task", "space", "events", "confound_files")
 _KEYS = {
     "rdms": ((), ("key", "dims")),
     "epochs": ((), (*_OF_TRIALS, "channels")),
     "raw": ((), (*_OF_TRIALS, "channels", "eeg")),
-    "betas": (("trials", "masks"), (*_OF_TRIALS, "masks", "residuals", "searchlight")),
+    "betas": (("trials", "masks"), (*_OF_TRIALS, "masks", "residuals", "dof", "searchlight")),
+    "bold": (("masks",), (*_OF_RUNS, "stimulus", "metric", "ignore", "masks", "fmri")),
     "arrays": (("trials",), (*_OF_TRIALS, "key", "times")),
 }
 """By source: the keys that it needs, and those that it takes."""
@@ -39,7 +42,7 @@ class Stimuli(Section):
 
 class Mask(Section):
     file: Files
-    label: int | None = None
+    label: int | str | None = None
 
 
 class Searchlight(Section):
@@ -69,6 +72,7 @@ class TrialOptions(Section):
     stimulus: str = "stimulus"
     run: str | None = None
     metric: BrainMetric | None = None
+    dof: Dof | None = None
     ignore: Labels = Field([])
     channels: dict[str, Labels] | None = None
     times: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
@@ -88,6 +92,12 @@ class Brain(TrialOptions):
     epochs: Files | None = None
     raw: RawFiles | None = None
     eeg: EEG | None = None
+    task: Label | None = None
+    space: Label | None = None
+    bold: BoldFiles | None = None
+    events: Files | None = None
+    confound_files: Files | None = None
+    fmri: FMRISteps | None = None
     betas: Files | None = None
     arrays: Files | None = None
     trials: Files | None = None
@@ -109,6 +119,8 @@ class Brain(TrialOptions):
         needs, takes = _KEYS[source := self.exactly_one(*_KEYS)]
         optional = dict.fromkeys(key for _, keys in _KEYS.values() for key in keys)
         self.check_keys(source, needs, tuple(key for key in optional if key not in takes))
+        if self.dof:
+            self.check_keys("dof", ("residuals",), ())
         if self.times and self.times[0] >= self.times[1]:
             raise InputError(f"times are the first and the last, in seconds; got {self.times}.")
         if (
@@ -128,6 +140,12 @@ class Brain(TrialOptions):
         """By key, the data's first."""
         own = {key: getattr(self, key) for key in self.given(self.source, "trials", "residuals")}
         return own | {f"masks.{name}": mask.file for name, mask in (self.masks or {}).items()}
+
+    def scanned(self) -> FMRI:
+        """The keys of `bold`, as any study's fMRI steps take them."""
+        steps = dict(self.fmri or FMRISteps())
+        own = {key: getattr(self, key) for key in self.given("bold", "stimulus", "ignore", *_OF_RUNS)}
+        return FMRI.model_construct(**steps, **own)
 
     def options(self) -> TrialOptions:
         return TrialOptions.model_construct(**{key: getattr(self, key) for key in TrialOptions.model_fields})

@@ -1,7 +1,7 @@
 """From one participant's trials to their RDMs."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from ...core.errors import InputError, listing
 from ...core.labels import natural_sorted
 from ...core.tables import Table, read_table
 from ...rdm.compute import compute_rdms
+from ...rdm.noise import Residuals
 from ...rdm.patterns import Patterns, as_patterns
 from ...rdm.rdms import RDMs
 from ...rdm.stacking import stack
@@ -19,6 +20,10 @@ from ..participants import Recording
 from ..trial_labels import trial_labels
 from .regions import level_axis
 from .settings import TrialOptions
+
+if TYPE_CHECKING:
+    from ...brain.fmri.fits import Fits
+    from ...brain.volumes import Mask
 
 
 def participant_rdms(
@@ -67,6 +72,23 @@ def participant_trials(
     return trials, found
 
 
+def bold_rdms(
+    fits: "Fits", masks: Mapping[str, "Mask"], metric: str, conditions: Mapping[str, str], by: str | None
+) -> dict[str, RDMs]:
+    """The same, from a GLM of each run."""
+    from ..fmri_steps import region_fits, trials_of
+
+    found = {}
+    for region in masks:
+        own = region_fits(fits, masks, region)
+        betas, trials = trials_of(own, conditions)
+        noise = own.residuals() if metric in ("crossnobis", "mahalanobis") else None
+        rdms = _by_level(as_patterns(betas), trials, metric, noise, conditions, by)
+        notes = [*rdms.notes, *fits.notes]
+        found[region] = RDMs.trusted(rdms.values, rdms.conditions, rdms.coords, rdms.metric, notes)
+    return found
+
+
 def eeg_rdms(
     trials: CleanTrials,
     regions: Mapping[str, list[str]] | None,
@@ -89,7 +111,7 @@ def _by_level(
     patterns: Patterns,
     trials: pd.DataFrame,
     metric: str,
-    noise: np.ndarray | None,
+    noise: np.ndarray | Residuals | None,
     conditions: Mapping[str, str],
     by: str | None,
 ) -> RDMs:
