@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.errors import InputError, check_choice
+from ...core.errors import check_choice
+from ..sizes import check_snr
 from .noise import epoch_basis, epoch_noise
 
 PLANTS = {
@@ -29,8 +30,7 @@ _MASK_NOISE, _MASK_SPAN = 1.3, (0.033, 0.533)
 
 def check_plant(plant: str, snr: float) -> None:
     check_choice("plant", plant, PLANTS)
-    if not 0 <= snr < np.inf:
-        raise InputError(f"snr must be a number of at least 0; got {snr!r}.")
+    check_snr(snr)
 
 
 def _bump(times: np.ndarray, start: float, end: float) -> np.ndarray:

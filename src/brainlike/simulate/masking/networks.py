@@ -1,17 +1,14 @@
 """Small ResNets trained on drawn objects, and the two layers whose geometry is planted."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
-import torch
 
-from ...core.threads import thread_limit
 from ...networks.extract import network_features
 from ...networks.resnets import BLOCKS
 from ...networks.training.runs import train
+from ..training import training_room
 from .objects import CATEGORIES, write_photographs
 from .sizes import Size
 
@@ -26,12 +23,9 @@ def deep_layer(depth: int) -> str:
 
 def train_networks(out: Path, size: Size, rng: np.random.Generator) -> dict[int, list[Path]]:
     """Checkpoints by depth. They learn from objects that are not among the stimuli."""
-    # More threads do not speed up such small networks, and would make their weights depend on the cores.
-    with TemporaryDirectory(dir=out.parent) as photographs, thread_limit(1), ExitStack() as restore:
-        restore.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.set_num_threads(1)
+    with training_room(out.parent) as photographs:
         count = size.examples * len(CATEGORIES)
-        write_photographs(Path(photographs), count, size.pixels, rng, by_category=True)
+        write_photographs(photographs, count, size.pixels, rng, by_category=True)
         paths = train(
             "classify",
             photographs,

@@ -1,9 +1,10 @@
 """How large a simulated experiment is."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from ...core.errors import InputError, check_choice, check_count, suggestion
+from ...core.errors import check_choice
+from ..sizes import resized
 
 _LEAST = {
     "participants": 4,
@@ -48,16 +49,7 @@ SIZES = {
 
 def size_of(name: str, **changes: Any) -> Size:
     """A named size with the changes that are not None."""
-    check_choice("size", name, SIZES)
-    known = [field.name for field in fields(Size)]
-    given = {key: value for key, value in changes.items() if value is not None}
-    for key, value in given.items():
-        if key not in known:
-            raise InputError(f"A size has no {key!r}. {suggestion(key, known)}")
-        if key == "depths":
-            for depth in value or [None]:
-                check_choice("Each depth", str(depth), _DEPTHS)
-            given[key] = tuple(sorted(set(map(int, value))))
-        else:
-            check_count(key, value, _LEAST.get(key, 1))
-    return replace(SIZES[name], **given)
+    size = resized(SIZES, name, changes, _LEAST)
+    for depth in size.depths or [None]:
+        check_choice("Each depth", str(depth), _DEPTHS)
+    return replace(size, depths=tuple(sorted(set(map(int, size.depths)))))
