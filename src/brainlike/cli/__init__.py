@@ -14,6 +14,7 @@ from .. import __version__
 from ..core.errors import InputError, StudyError, cause
 from .compare import compare
 from .examples import demo, fetch
+from .prf import prf
 from .simulate import simulate
 from .stimuli import stimuli
 from .studies import cache, init, run
@@ -22,7 +23,7 @@ from .train import train
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-for _command in (compare, init, run, cache, train, fetch, demo):
+for _command in (compare, init, run, cache, train, prf, fetch, demo):
     app.command()(_command)
 app.add_typer(simulate, name="simulate")
 app.add_typer(stimuli, name="stimuli")

@@ -29,6 +29,16 @@ class Rectangle:
         across = (x - reach >= self.left) & (x + reach <= self.right)
         return across & (y - reach >= self.bottom) & (y + reach <= self.top)
 
+    def contains(self, other: "Rectangle") -> bool:
+        return bool(
+            self.holds(np.array([other.left, other.right]), np.array([other.bottom, other.top])).all()
+        )
+
+    def overlaps(self, other: "Rectangle") -> bool:
+        """Whether they share more than an edge."""
+        across = self.left < other.right and other.left < self.right
+        return across and self.bottom < other.top and other.bottom < self.top
+
 
 @dataclass(frozen=True)
 class Screen:

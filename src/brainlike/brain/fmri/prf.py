@@ -24,7 +24,7 @@ _MOST_STEPS, _SETTLED_R2, _FIRST_DAMPING = 40, 1e-6, 1e-2
 
 
 def prf_grid(screen: Screen) -> np.ndarray:
-    """(field, 3) of x, y and sigma: 24 sizes from 0.2 degrees to the radius, the larger ones further apart."""
+    """(field, 3) of x, y and sigma: 24 sizes from 0.2 degrees to the radius; large ones are sparser."""
     layers = []
     for sigma in np.geomspace(min(_LEAST_SIGMA, screen.radius / 10), screen.radius, _SIZES):
         step = max(0.7 * sigma, max(screen.width, screen.height) / _MOST_ACROSS)

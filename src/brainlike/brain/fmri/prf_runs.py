@@ -51,7 +51,7 @@ def mapping_run(
     highpass: float | None = HIGHPASS,
     confounds: np.ndarray | None = None,
 ) -> MappingRun:
-    """From values (time, voxel) and one aperture for each volume, shown for the `tr` seconds from its start."""
+    """From values (time, voxel) and an aperture for each volume, shown for `tr` seconds from its start."""
     if not 0 < tr < np.inf:
         raise InputError(f"tr is a number of seconds above 0; got {tr!r}.")
     _check_lengths("The run", len(values), len(apertures))
