@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from memory_vgg16 import peak_gb
+from peak import peak_gb
 from PIL import Image
 from timing import duration
 from torch import nn

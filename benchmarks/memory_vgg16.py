@@ -1,12 +1,12 @@
 """Peak memory of many images through VGG16's five convolution stages."""
 
 import argparse
-import resource
 import sys
 import tempfile
 import time
 
 from bench_networks import draw_images
+from peak import peak_gb
 from timing import duration
 
 import brainlike as bl
@@ -14,11 +14,6 @@ import brainlike as bl
 STAGES = ["features.3", "features.8", "features.15", "features.22", "features.29"]
 UNITS = 6_121_472
 TARGET_GB = 6
-
-
-def peak_gb():
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
 
 
 if __name__ == "__main__":

@@ -119,14 +119,23 @@ def test_a_cap_names_biosemis_leads(rng):
         preprocess_eeg(raw, cap="biosemi32")
 
 
-def test_a_loose_electrode_is_named_and_blinks_are_not(rng):
+def test_a_bad_eog_lead_leaves_no_blinks_behind(biosemi):
+    options = PAPER | {"eog": ["VEOG", ["M1", "M2"]], "whiten": False, "csd": False}
+    ((likeness, lead),) = preprocess_eeg(*biosemi, bad="VEOG", **options).quality.components
+    assert likeness > 0.8 and lead.startswith("Fp")
+
+
+def test_loose_electrodes_and_wild_trials_are_named_and_blinks_are_not(rng):
     values = rng.normal(size=(8, 1000))
     values[3] *= 8
-    values[0, 220] = 1000
+    values[0, 220] = 100
     raw = recording(values, 100, [2, 4, 6])
     (note,) = preprocess_eeg(raw, **NOTHING).quality.notes
     assert "'Pz' varied" in note and "Fp1" not in note
     assert not preprocess_eeg(raw, bad="Pz", **NOTHING).quality.notes
+    values[4, 420:] += 1000
+    (note,) = preprocess_eeg(recording(values, 100, [2, 4, 6]), bad="Pz", **NOTHING).quality.notes
+    assert "were kept: 1, the worst at O1" in note
 
 
 def test_the_online_reference_is_restored(rng):

@@ -37,6 +37,8 @@ class Layout:
     reference: list[str] | None
     """Empty for the average of the good channels."""
     eog: list[list[str]]
+    eog_is_whole: bool
+    """There are such leads, and none was lost to a bad channel."""
     online_reference: str | None
     info: Any
     """Of the scalp channels, with the file's positions unless renaming has made them doubtful."""
@@ -58,6 +60,7 @@ class Layout:
             self,
             bad=[name for name in self.scalp if name in self.bad or name in names],
             eog=[lead for lead in self.eog if names.isdisjoint(lead)],
+            eog_is_whole=self.eog_is_whole and all(map(names.isdisjoint, self.eog)),
         )
         if len(made.good) < 2:
             raise InputError("has fewer than 2 good EEG channels.")
@@ -71,13 +74,14 @@ class Layout:
         return plain - self.rows(self.reference or self.good, referenced=False).mean(0)
 
     def eyes(self, referenced: bool) -> tuple[list[str], np.ndarray]:
-        """The leads that show the eyes, and their matrix. With no EOG, the channels above the eyes."""
-        leads = self.eog or [[name] for name in self.good if name.casefold() in _ABOVE_THE_EYES]
+        """The leads that show the eyes, and their matrix. The channels above the eyes stand in for EOG."""
+        above = [[name] for name in self.good if name.casefold() in _ABOVE_THE_EYES]
+        leads = self.eog if self.eog_is_whole else self.eog + above
         if not leads:
             raise InputError(
                 "has no good EOG, Fp1, Fp2 or Fpz channel for ICA; name some as eog, or turn ica off."
             )
-        rows = [self.rows(lead, referenced=referenced or not self.eog) for lead in leads]
+        rows = [self.rows(lead, referenced=referenced or lead in above) for lead in leads]
         return ["-".join(lead) for lead in leads], np.array([one[0] - one[1:].sum(0) for one in rows])
 
 
@@ -131,6 +135,7 @@ def layout_of(info: Any, path: Path | None, settings: Preprocessing, bad: Sequen
     reference = _reference(settings.reference, known)
     if spoiled := faulty.intersection(reference or ()):
         raise InputError(f"the reference {listing(sorted(spoiled))} is a bad channel; choose another.")
+    whole = bool(eog) and all(map(faulty.isdisjoint, eog))
     eog = [lead for lead in eog if faulty.isdisjoint(lead)] if settings.ica else []
     needed = {*scalp, *(reference or ()), *(name for lead in eog for name in lead)} - faulty
     picks = [index for index, name in enumerate(names) if name in needed]
@@ -147,7 +152,7 @@ def layout_of(info: Any, path: Path | None, settings: Preprocessing, bad: Sequen
         own.set_montage(
             mne.channels.make_dig_montage({name: places[name] for name in scalp}, coord_frame="head")
         )
-    return Layout([names[index] for index in picks], picks, scalp, bad, reference, eog, online, own)
+    return Layout([names[index] for index in picks], picks, scalp, bad, reference, eog, whole, online, own)
 
 
 def _new_names(names: list[str], settings: Preprocessing) -> dict[str, str]:

@@ -11,12 +11,12 @@ from ..recordings import reading
 from .channels import Layout, current_source_density, interpolation, layout_of, positioned
 from .events import is_biosemi
 from .ica import EyeRemoval, remove_eyes
+from .quality import artefact_notes
 from .settings import WIDEST_BAND
 from .signals import band, cut, epoch_times, filter_rows, notch_rows, subtract_baseline
 from .sources import Source
 
 _READ_AT_ONCE, _COPIED_AT_ONCE = 1 << 15, 8
-_NOISY = 5
 _ICA_HIGHPASS, _ICA_RATE = 1.0, 100.0
 
 
@@ -56,25 +56,15 @@ def clean(source: Source, events: np.ndarray, bad: list[str], seed: int) -> Clea
         subtract_baseline(made.values, made.times, settings.baseline)
     made.values = mixing.astype(np.float32) @ made.values
     ranges = np.ptp(made.values, axis=2)
-    made.notes += _noisy(ranges, made.channels)
     if settings.reject:
         calm = ranges.max(1) <= settings.reject * 1e-6
         made.dropped[f"over {settings.reject:g} µV"] = int(np.sum(~calm))
-        made.values, made.kept = made.values[calm], made.kept[calm]
+        made.values, made.kept, ranges = made.values[calm], made.kept[calm], ranges[calm]
+    made.notes += artefact_notes(ranges[:, np.isin(made.channels, layout.good)], layout.good)
     made.erp = made.values.sum(0, dtype=np.float64)
     if settings.csd:
         made.values = current_source_density(info).astype(np.float32) @ made.values
     return made
-
-
-def _noisy(ranges: np.ndarray, channels: list[str]) -> list[str]:
-    """A note on loose electrodes, from (trial, channel). Medians keep blinks from passing for one."""
-    if not len(ranges):
-        return []
-    usual = np.median(ranges, axis=0)
-    names = [name for name, one in zip(channels, usual, strict=True) if one > _NOISY * np.median(usual) > 0]
-    text = f"In most trials, {listing(names)} varied over {_NOISY} times as much as the median channel"
-    return [f"{text}; list faulty channels as bad."] if names else []
 
 
 def _from_raw(source: Source, layout: Layout, events: np.ndarray, seed: int) -> Cleaned:

@@ -1,17 +1,20 @@
 """What preprocessing did to one participant's EEG, and how much signal is left."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ...core.errors import BrainlikeWarning
+from ...core.errors import BrainlikeWarning, listing
 from ...core.labels import natural_sorted
 from ...rdm.compute import compute_rdms
 
 _LEAST_CONDITIONS, _MOST_CONDITIONS = 4, 100
+# Times the usual range of a channel within a trial. Blinks stay below the second.
+_NOISY_CHANNEL, _WILD_TRIAL = 5, 30
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,24 @@ class Quality:
     steps: list[str]
     """What was done, as sentences."""
     notes: list[str]
+
+
+def artefact_notes(ranges: np.ndarray, channels: list[str]) -> Iterator[str]:
+    """What would dominate the averages, from the kept trials' ranges (trial, channel)."""
+    if not len(ranges) or not (usual := np.median(ranges)):
+        return
+    names, noisy = np.array(channels), np.median(ranges, axis=0) > _NOISY_CHANNEL * usual
+    if noisy.any():
+        yield (
+            f"In most trials, {listing(names[noisy].tolist())} varied over {_NOISY_CHANNEL} times as much as "
+            "the median channel; list faulty channels as bad."
+        )
+    if (wild := (ranges > _WILD_TRIAL * usual) & ~noisy).any():
+        worst = names[np.where(wild, ranges, 0).max(0).argmax()]
+        yield (
+            f"Trials that vary over {_WILD_TRIAL} times as much as usual were kept: {wild.any(1).sum()}, the "
+            f"worst at {worst}; set reject, or list a faulty channel as bad."
+        )
 
 
 def rdm_reliability(trials: xr.DataArray, labels: pd.DataFrame) -> xr.DataArray | None:

@@ -68,7 +68,7 @@ def _convolve(rows: np.ndarray, taps: np.ndarray) -> None:
         spectra *= response
         own[:] = fft.irfft(spectra, size)[..., 2 * half :].reshape(len(own), -1)[:, :count]
 
-    spread(work, len(rows), 16 * blocks * size, least=8)  # SciPy transforms several rows at once.
+    spread(work, len(rows), 16 * blocks * size, least=-(-8 // blocks))  # SciPy transforms 8 blocks at once.
 
 
 def epoch_times(window: list[float], rate: float) -> np.ndarray:

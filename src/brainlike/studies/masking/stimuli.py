@@ -18,7 +18,7 @@ from .plan import Design
 from .settings import Stimuli
 
 _EXAMPLES, _FRAMES, _PIXELS = 5, 5, 192
-_UNEVEN = 1.2
+_UNEVEN = 1.1
 
 
 def design(folder: Path, stimuli: Stimuli, states: dict[str, str]) -> Design:
