@@ -3,7 +3,11 @@ from .brain.behaviour import human_accuracy as human_accuracy
 from .brain.eeg.pipeline import preprocess_eeg as preprocess_eeg
 from .brain.eeg.trials import CleanTrials as CleanTrials
 from .brain.eeg.trials import EEGRecording as EEGRecording
+from .brain.fmri.fits import Fits as Fits
+from .brain.fmri.pipeline import fit_scans as fit_scans
+from .brain.fmri.pipeline import read_scans as read_scans
 from .brain.searchlight import searchlight as searchlight
+from .brain.volumes import read_mask as read_mask
 from .core.errors import BrainlikeWarning as BrainlikeWarning
 from .core.errors import InputError as InputError
 from .core.memory import memory_budget as memory_budget
@@ -38,6 +42,7 @@ from .rdm.files.read import read_rdms as read_rdms
 from .rdm.halves import run_rdm as run_rdm
 from .rdm.halves import split_ceiling as split_ceiling
 from .rdm.halves import split_rdms as split_rdms
+from .rdm.noise import Residuals as Residuals
 from .rdm.partial import partial_compare as partial_compare
 from .rdm.rdms import RDMs as RDMs
 from .simulate.masking.epochs import simulate_epochs as simulate_epochs
