@@ -5,7 +5,7 @@ from pathlib import Path
 from ..core.atomic import replacing_file
 from ..core.errors import InputError, check_choice
 
-KINDS = ("compare", "masking")
+KINDS = ("compare", "masking", "occlusion")
 
 
 def write_template(kind: str, path: Path) -> Path:

@@ -1,0 +1,1 @@
+"""The occlusion study of Svanera et al. (2020)."""

@@ -1,0 +1,142 @@
+"""The steps that set the networks against the fMRI."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+import brainlike as bl
+
+from ...brain.fmri.fits import Fits
+from ...brain.volumes import Mask
+from ...core.errors import InputError
+from ...rdm.rdms import RDMs
+from ...rdm.stacking import stack
+from ..fmri_steps import region_fits
+from . import settings
+from .networks import WHOLE
+
+Scores = Mapping[str, Mapping[str, xr.DataArray]]
+Sections = Mapping[str, Mapping[str, str]]
+Tables = dict[str, pd.DataFrame]
+
+
+@dataclass(frozen=True)
+class Brain:
+    """One participant's RDMs, by region."""
+
+    halves: dict[str, RDMs]
+    whole: dict[str, RDMs]
+    steps: list[str]
+    notes: list[str]
+
+
+def brain(
+    fits: Fits,
+    masks: Mapping[str, Mask],
+    scenes: list[str],
+    runs: int,
+    options: settings.Published,
+    seed: int,
+) -> Brain:
+    if len(fits.runs) != runs:
+        raise InputError(f"there are {len(fits.runs)} runs, but the study says runs = {runs}.")
+    found = Brain({}, {}, list(fits.steps), list(fits.notes))
+    for name in masks:
+        own = region_fits(fits, masks, name)
+        residuals = [run.residuals for run in own.runs]
+        known = all(one is not None for one in residuals)
+        data = (
+            own.betas(scenes, missing_ok=True),
+            residuals if known else None,
+            [run.dof for run in own.runs] if known else None,
+        )
+        found.halves[name] = bl.split_rdms(*data, conditions=scenes, **options.model_dump(), seed=seed)
+        found.whole[name] = bl.run_rdm(*data, conditions=scenes)
+        found.notes.extend(note for note in found.halves[name].notes if note not in found.notes)
+    return found
+
+
+def left_out(scores: Scores, part: str, own: Brain, region: str, components: list[int]) -> xr.Dataset:
+    return bl.left_out_scores(scores[part], own.halves[region], components=components)
+
+
+def published(
+    fits: Sequence[tuple[str, str, str, xr.Dataset]],
+    brains: Mapping[str, Brain],
+    sections: Sections,
+    controls: list[str],
+) -> Tables:
+    scores = pd.concat(
+        fit[["score", "used", "blind"]]
+        .to_dataframe()
+        .reset_index()
+        .assign(subject=subject, region=region, network=network)
+        for subject, region, network, fit in fits
+    )
+    columns = ["subject", "region", "network", "layer", "components", "used", "blind", "score"]
+    scores = scores[columns].reset_index(drop=True)
+    taps = bl.tap_table({name: own for name, own in sections.items() if name not in controls})
+    ceilings = [{"region": region, **_ceiling(brains, region)} for region in scores["region"].unique()]
+    return {"scores": scores, "ceilings": pd.DataFrame(ceilings), **bl.published_tests(scores, taps)}
+
+
+def _ceiling(brains: Mapping[str, Brain], region: str) -> dict[str, float]:
+    halves = {subject: own.halves[region] for subject, own in brains.items()}
+    bounds = bl.split_ceiling(halves) if len(halves) > 1 else {}
+    return {name: float(bounds.get(name, np.nan)) for name in ("lower", "upper")}
+
+
+def headline(
+    scores: Mapping[str, Scores],
+    brains: Mapping[str, Brain],
+    region_parts: Mapping[str, tuple[str, str]],
+    sections: Sections,
+    controls: list[str],
+    options: settings.Headline,
+    seed: int,
+) -> Tables:
+    models = {
+        region: {
+            name: bl.unweighted_rdms(own[part if part in own else WHOLE]) for name, own in scores.items()
+        }
+        for region, (_, part) in region_parts.items()
+    }
+    measured = {
+        region: stack({subject: own.whole[region] for subject, own in brains.items()}, "subject")
+        for region in region_parts
+    }
+    taps = bl.tap_table(sections, controls=controls)
+    return bl.network_differences(
+        models, measured, taps, method=options.method, n_boot=options.n_boot, seed=seed
+    )
+
+
+def rehearse(
+    participants: int,
+    scenes: list[str],
+    runs: int,
+    of_paper: settings.Published,
+    of_headline: settings.Headline,
+) -> bool:
+    """Run both analyses on a little noise, so that whatever they refuse in this design is known at once."""
+    rng, brains = np.random.default_rng(0), {}
+    layer = xr.DataArray(rng.standard_normal((len(scenes), 2)), {"image": scenes}, ("image", "component"))
+    scores, sections = {"part": {"layer": layer}}, {"network": {"layer": ""}}
+    with warnings.catch_warnings(action="ignore"):
+        for subject in map(str, range(participants)):
+            betas = rng.standard_normal((runs, len(scenes), 4))
+            halves = bl.split_rdms(betas, None, None, conditions=scenes, cuts=of_paper.cuts, max_splits=1)
+            whole = bl.run_rdm(betas, None, None, conditions=scenes)
+            brains[subject] = Brain({"region": halves}, {"region": whole}, [], [])
+        fits = [
+            (one, "region", "network", left_out(scores, "part", own, "region", [2]))
+            for one, own in brains.items()
+        ]
+        published(fits, brains, sections, [])
+        brief = of_headline.model_copy(update={"n_boot": 100})
+        headline({"network": scores}, brains, {"region": ("area", "part")}, sections, [], brief, 0)
+    return True

@@ -1,0 +1,220 @@
+"""Which networks and controls an occlusion study has, and the steps that run them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import ceil, isnan
+from pathlib import Path
+from typing import Any
+
+from ...core.errors import listing, suggestion
+from ...stimuli.boxes import Box, Occluder
+from ..engine.engine import Engine
+from ..engine.steps import Step
+from ..network_plan import NetworkFacts, inspect_networks
+from ..network_settings import NetworkSettings
+from .network_settings import NetworkEntry
+from .settings import Settings
+
+_STEPS = "brainlike.studies.occlusion.network_steps"
+WHOLE = "whole"
+"""The one part of a model that stands for every region."""
+PIXELS = "visible pixels"
+
+
+@dataclass(frozen=True)
+class View:
+    """How a network is shown the scenes, and which of its units are read."""
+
+    occluder: Occluder
+    regions: dict[str, Box]
+    batch_statistics: int | None
+
+    def options(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What a network tells of itself."""
+
+    taps: list[dict[str, Any]]
+    """`layer`, `section`, `shape`, `units`, `split`, `field_pixels` and the parts it is `blind_in`."""
+    notes: list[str]
+    inpaints: bool = False
+    input_width: int = 0
+    units: int = 0
+    image_seconds: float = 0
+    unit_seconds: float = 0
+    """One image's forward pass on one core, and the PCA's time for each unit."""
+
+    @property
+    def layers(self) -> list[str]:
+        return [tap["layer"] for tap in self.taps]
+
+
+@dataclass(frozen=True)
+class Model:
+    """A network or a control."""
+
+    name: str
+    sections: dict[str, str]
+    """By layer."""
+    scores: Step
+    control: str = ""
+    """Which kind, if it is one."""
+
+
+@dataclass(frozen=True)
+class Planned:
+    key: str
+    entry: NetworkEntry
+    settings: NetworkSettings
+    facts: NetworkFacts
+    traits: Traits
+    view: View
+    fitted: int
+    """The number of images on which its components are fitted."""
+
+    @property
+    def name(self) -> str:
+        return self.facts.name
+
+    @property
+    def sections(self) -> dict[str, str]:
+        stated = {layer: name for name, layers in (self.entry.sections or {}).items() for layer in layers}
+        return {
+            tap["layer"]: stated.get(tap["layer"], "" if stated else tap["section"])
+            for tap in self.traits.taps
+        }
+
+    def step(self, title: str, function: str, *rest: Any, cost: float | None = None) -> Step:
+        arguments, reads = (self.settings, self.facts, *rest), self.settings.side_files()
+        return Step(title, f"{_STEPS}:{function}", *arguments, threaded=True, reads=reads, cost=cost)
+
+    def described(self) -> dict[str, Any]:
+        fitted_on = f"{self.fitted} reference images" if self.settings.reference else "the scenes"
+        return {
+            "network": self.name,
+            "images": self.facts.preprocessing,
+            "fitted_on": fitted_on,
+            "batch_statistics": self.view.batch_statistics,
+            "input_width": self.traits.input_width,
+            "taps": [
+                tap | {"section": self.sections[tap["layer"]], "field_pixels": _known(tap["field_pixels"])}
+                for tap in self.traits.taps
+            ],
+        }
+
+
+def _known(value: float) -> float | None:
+    return None if isnan(value) else value
+
+
+def plan_networks(study: Settings, scenes: int, engine: Engine) -> list[Planned]:
+    """Those that pass their checks."""
+    sources = [entry.source(study.reference) for entry in study.networks]
+    facts_of = {id(settings): facts for settings, facts in inspect_networks(engine, sources, study.folder)}
+    found = []
+    for number, (entry, settings) in enumerate(zip(study.networks, sources, strict=True), 1):
+        key, facts = f"networks[{number}]", facts_of.get(id(settings))
+        fitted = 0 if settings.features else fitted_images(study, settings.reference, scenes, engine)
+        if not facts or fitted is None:
+            continue
+        view = View(study.field.occluding, study.field.unit_boxes, entry.batch_statistics)
+        if settings.features:
+            call = f"{_STEPS}:ready_traits", settings, _files(study, entry), study.images
+        else:
+            call = f"{_STEPS}:traits", settings, facts, study.images, view, fitted  # type: ignore[assignment]
+        if traits := engine.check(Step(key, *call, reads=settings.side_files())):
+            found.append(Planned(key, entry, settings, facts, traits, view, fitted))
+            stated = [layer for layers in (entry.sections or {}).values() for layer in layers]
+            engine.problems += [
+                f"{key}.sections: there is no layer {layer!r}. {suggestion(layer, traits.layers)}"
+                for layer in stated
+                if layer not in traits.layers
+            ]
+    return found
+
+
+def fitted_images(study: Settings, reference: Path | None, scenes: int, engine: Engine) -> int | None:
+    """How many images the components are fitted on, if they are enough."""
+    count, kind = scenes, "scenes, with no reference images,"
+    if reference:
+        step = Step("reference", "brainlike.studies.occlusion.scenes:reference_size", reference, study.images)
+        count, kind = engine.check(step), "reference images"
+    if count and study.most_components >= count:
+        engine.problems.append(
+            f"components: {count} {kind} give at most {count - 1}; got {study.most_components}."
+        )
+        return None
+    return count
+
+
+def _files(study: Settings, entry: NetworkEntry) -> dict[str, Any]:
+    return entry.features_by_part or dict.fromkeys(study.field.boxes, entry.features)
+
+
+def models(study: Settings, networks: Sequence[Planned], scenes: int, engine: Engine) -> list[Model]:
+    """The networks, then the controls that the study asks for."""
+    found = [
+        Model(one.name, one.sections, _scores(study, one, one.name, engine), "stated" * one.entry.control)
+        for one in networks
+    ]
+    found += _controls(study, networks, scenes, engine)
+    names = [one.name for one in found]
+    if twice := [name for name in dict.fromkeys(names) if names.count(name) > 1]:
+        engine.problems.append(f"networks: {listing(twice)} is also the name of a control; choose another.")
+    return found
+
+
+def _controls(study: Settings, networks: Sequence[Planned], scenes: int, engine: Engine) -> Iterator[Model]:
+    wanted = study.headline.controls
+    for one in (one for one in networks if not (one.entry.control or one.settings.features)):
+        if one.traits.inpaints and "untrained" in wanted:
+            name = f"untrained {one.name}"
+            yield Model(name, one.sections, _scores(study, one, name, engine, study.seed), "untrained")
+        elif not one.traits.inpaints and "whole image" in wanted:
+            name = f"{one.name} on the whole image"
+            traits = replace(one.traits, units=sum(tap["units"] for tap in one.traits.taps))
+            whole = replace(one, view=replace(one.view, regions={WHOLE: Box(0, 0, 1, 1)}), traits=traits)
+            yield Model(name, one.sections, _scores(study, whole, name, engine), "whole image")
+    if "pixels" in wanted:
+        # Beside ready features there may be no reference images, and then the scenes limit the count.
+        fitted = fitted_images(study, study.reference, scenes, engine) if study.reference else scenes
+        count = min(study.most_components, (fitted or scenes) - 1)
+        arguments = study.images, study.reference, study.field.occluding.box, count
+        step = Step(f"Components of the {PIXELS}", f"{_STEPS}:pixel_scores", *arguments, threaded=True)
+        yield Model(PIXELS, {"pixels": ""}, step, "pixels")
+
+
+def _scores(study: Settings, one: Planned, name: str, engine: Engine, untrained: int | None = None) -> Step:
+    title, count, traits = f"Components of {name}", study.most_components, one.traits
+    if one.settings.features:
+        arguments = one.settings, _files(study, one.entry), study.images, count
+        return Step(
+            title, f"{_STEPS}:ready_scores", *arguments, threaded=True, reads=one.settings.side_files()
+        )
+    passes = 1 if study.scratch else ceil(4 * one.fitted * traits.units / engine.memory)
+    cost = passes * one.fitted * traits.image_seconds / engine.cores + traits.units * traits.unit_seconds
+    scratch = str(study.scratch) if study.scratch else None
+    return one.step(
+        title, "scores", study.images, one.view, traits.layers, count, scratch, untrained, cost=cost
+    )
+
+
+def pictures(study: Settings, networks: Sequence[Planned]) -> dict[str, dict[str, Step]]:
+    """By kind and then by network: what each inpainter paints, and what drives each network's channels."""
+    found: dict[str, dict[str, Step]] = {"completions": {}, "patches": {}}
+    occluder, most = study.field.occluding, study.figures.patch_images
+    for one in (one for one in networks if not one.entry.control):
+        if one.traits.inpaints:
+            found["completions"][one.name] = one.step(
+                f"Completions of {one.name}", "completions", study.images, occluder
+            )
+        local = [tap["layer"] for tap in one.traits.taps if not isnan(tap["field_pixels"])]
+        layers = [layer for layer in local if not (one.traits.inpaints and layer.startswith("decoder"))]
+        if study.figures.patches and layers:
+            arguments = one.settings.reference or study.images, occluder, layers, most, study.seed
+            cost = min(most, one.fitted) * len(layers) * one.traits.image_seconds / 2
+            found["patches"][one.name] = one.step(f"Patches of {one.name}", "patches", *arguments, cost=cost)
+    return found
