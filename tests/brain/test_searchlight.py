@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from scipy.stats import spearmanr
 
 import brainlike as bl
+from brainlike.brain.fmri.pipeline import fit_scans, read_scans
 from brainlike.rdm.compute import METRICS
 from brainlike.rdm.noise import Residuals
 from brainlike.rdm.scoring import METHODS
@@ -188,3 +189,19 @@ def test_bad_input_is_named(case, change, message):
     good = {"image": nifti(betas), "labels": LABELS, "models": models, "mask": nifti(inside), "radius_mm": 4}
     with pytest.raises(bl.InputError, match=message):
         bl.searchlight(**good | change)
+
+
+def test_haxby_runs_from_bold_to_a_map_of_animacy(data):
+    folder = data / "haxby2001"
+    bold, events = (sorted(folder.glob(f"run-*_{kind}")) for kind in ("bold.nii.gz", "events.tsv"))
+    fits = fit_scans(read_scans(bold, events, mask=folder / "mask.nii.gz", tr=2.5))
+    names, betas = fits.conditions, np.concatenate(fits.betas())
+    labels, runs = np.tile(names, 12), np.repeat(range(12), 8)
+    animacy = bl.RDMs(pdist(np.isin(names, ["face", "cat"])[:, None], "hamming"), names)
+    options = {"metric": "crossnobis", "residuals": fits.residuals()}
+    image = bl.searchlight(betas, labels, animacy, mask=fits.mask, radius_mm=8, runs=runs, **options)
+    found = image.get_fdata()[fits.mask.inside][:, 0]
+    assert np.isfinite(found).all()
+    places = nibabel.affines.apply_affine(fits.mask.affine, np.argwhere(fits.mask.inside))
+    near = fits.mask.where(np.linalg.norm(places - places[found.argmax()], axis=1) <= 8)
+    assert found.max() == pytest.approx(float(bl.compare(animacy, fits.within(near).rdms())), abs=1e-9)

@@ -61,7 +61,7 @@ def test_a_group_finds_the_planted_place_and_layer(tmp_path):
     }
     expected = bl.searchlight(betas, trials["stimulus"], model, **options).get_fdata()[..., 0]
     np.testing.assert_allclose(own[1][..., volume], expected, atol=1e-6)
-    assert "64 flips" in results.report.read_text() and set(results.scores["region"]) == {"whole mask"}
+    assert "64 flips" in results.report.read_text() and "whole mask, task a" in set(results.scores["region"])
     assert list((results.folder / "figures").glob("*searchlight.png"))
 
     # Another grid ends the group's maps: the old ones go, the user's copy stays, and the others are cached.

@@ -40,9 +40,11 @@ def searchlight(
     """Each model's score in a sphere around every voxel of `mask`: an image with one volume per model.
 
     `image` has one volume per trial, and `residuals` one per sample. Each is a NIfTI image or a path, or a
-    list of them, on the mask's grid. A sphere holds the mask's voxels within `radius_mm` of its centre, and
-    its score is that of `compute_rdms` and `compare` on those voxels, which explain the other arguments.
-    Noise is estimated within each sphere. Voxels outside the mask, or without a score, are NaN.
+    list of them, on the mask's grid; or an array (volume, voxel) in the order of `volume[mask]`.
+
+    A sphere holds the mask's voxels within `radius_mm` of its centre. Its score is that of `compute_rdms` and
+    `compare` on those voxels, which explain the other arguments, so noise is estimated within each sphere.
+    Voxels outside the mask, or without a score, are NaN.
 
     `models` is RDMs, whose axes are flattened with the last running fastest, or a mapping from name to RDMs.
     The result's `extra["volumes"]` names its volumes, as does a comment in its header.
@@ -137,6 +139,10 @@ def _as_image(source: Any, what: str) -> Any:
 
 
 def _voxels(source: Any, mask: Any, what: str) -> Voxels:
+    if isinstance(source, np.ndarray) and source.ndim == 2:
+        if source.shape[1] != (count := np.count_nonzero(mask_voxels(mask))):
+            raise InputError(f"{what} has {source.shape[1]} columns, but the mask has {count} voxels.")
+        return Voxels.of(_real(source, what))
     if isinstance(source, list | tuple) and source:
         images = (_as_image(one, what) for one in source)
         parts = [masked(one.slicer[..., None] if one.ndim == 3 else one, mask) for one in images]

@@ -1,13 +1,17 @@
 """Scoring many short-lived RDMs against the same models."""
 
+from typing import Any
+
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 
 from ..core.kernel import kernel
 from .comparison import too_few_cells
 from .scoring import Rows, scores, unit_vectors
 
-_MOST_FOR_SHORT_KEYS = 1 << 14  # pairs
-_MOVES_PER_PAIR = 8
+_WORD = 64  # bits
+_COMPARISONS_PER_PAIR = 24  # Beyond this, sorting is faster.
 
 
 class Scorer:
@@ -18,7 +22,9 @@ class Scorer:
         self.n_models, n_pairs = models.shape
         self.least = max(64, 2 * len(models))
         """So many RDMs in a batch outweigh what every batch costs."""
-        self.by_order = method in ("spearman", "rho-a") and not np.isnan(models).any()
+        self.by_order = (
+            method in ("spearman", "rho-a") and _WORD * n_pairs < 2**31 and not np.isnan(models).any()
+        )
         """Whether the score of an RDM without ties is one product with its order."""
         if self.by_order:
             ranks, untied = unit_vectors(self._models)[0], (n_pairs**3 - n_pairs) / 12
@@ -43,64 +49,105 @@ class Scorer:
     def untied(self, rdms: np.ndarray, margins: np.ndarray) -> np.ndarray:
         """The scores of RDMs whose cells are all more than their margin (row,) apart; NaN for the others.
 
-        The first are overwritten. Sorting integers that hold a coarse value above the pair's number is
-        several times faster than `argsort`; the few neighbours that this leaves in doubt are then compared.
+        The first are overwritten.
         """
-        n_pairs = rdms.shape[1]
-        keys = np.empty(rdms.shape, np.uint32 if n_pairs <= _MOST_FOR_SHORT_KEYS else np.uint64)
-        shift = (n_pairs - 1).bit_length()
         low = rdms.min(1)
         with np.errstate(all="ignore"):
-            scale = (2.0 ** min(8 * keys.itemsize - shift, 30) - 1) / (rdms.max(1) - low)
+            scale = (_WORD * rdms.shape[1] - 1) / (rdms.max(1) - low)
             settled = margins * scale < 0.5  # Not with missing cells, nor if all are equal.
-        _pack(rdms, low, scale, shift, settled, keys)
-        keys.sort()
-        _ranks_in_place(rdms, keys, shift, margins, settled)
-        with np.errstate(all="ignore"):
+            _ranks_in_place(rdms, low, scale, margins, settled)
             return np.where(settled[:, None], np.clip(rdms @ self._weights, -1, 1), np.nan)
 
 
+@intrinsic
+def _count_bits(context: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, _, arguments: builder.ctpop(arguments[0])
+
+
 @kernel
-def _pack(
-    rdms: np.ndarray, low: np.ndarray, scale: np.ndarray, shift: int, usable: np.ndarray, keys: np.ndarray
-) -> None:
-    for row in range(len(rdms)):
-        values, own, origin, factor = rdms[row], keys[row], low[row], scale[row]
-        for pair in range(len(values) if usable[row] else 0):
-            own[pair] = np.int32((values[pair] - origin) * factor) << (shift & 31) | pair
+def _meet_at_an_edge(
+    values: np.ndarray, origin: float, factor: float, margin: float, seen: np.ndarray
+) -> bool:
+    """Whether two cells at the edges of their bits are within the margin, or too many are there to tell."""
+    count = 0
+    for value in values:
+        exact = (value - origin) * factor
+        if abs(exact - np.int32(exact + 0.5)) >= 0.5 - margin * factor:
+            for other in seen[:count]:
+                if abs(other - value) <= margin or count * count > _COMPARISONS_PER_PAIR * len(values):
+                    return True
+            seen[count] = value
+            count += 1
+    return False
 
 
 @kernel
 def _ranks_in_place(
-    rdms: np.ndarray, keys: np.ndarray, shift: int, margins: np.ndarray, settled: np.ndarray
+    rdms: np.ndarray, low: np.ndarray, scale: np.ndarray, margins: np.ndarray, settled: np.ndarray
 ) -> None:
-    """Replace each row by its centred ranks, or else leave it and clear its `settled`."""
+    """Replace each `settled` row by its centred ranks, or else leave it and clear its flag.
+
+    Nothing is sorted. Each cell sets one bit on a fine scale, and its rank is the count of bits below.
+    Only cells in a word where two met on one bit are compared with each other.
+    """
     n_pairs = rdms.shape[1]
-    low_bits, near = np.uint64((1 << shift) - 1), np.uint64(2 << shift)
-    doubtful = np.empty(n_pairs, np.uint32)
+    one, shift, last = np.uint64(1), np.uint64(6), np.uint64(_WORD - 1)
+    words = np.empty(n_pairs, np.uint64)
+    places, counts, starts = (
+        np.empty(n_pairs, np.uint32),
+        np.empty(n_pairs, np.int32),
+        np.empty(n_pairs, np.int32),
+    )
+    ranks, crowded, slots = np.empty(n_pairs, np.int32), np.empty(n_pairs, np.uint32), np.empty(n_pairs)
     for row in range(len(rdms)):
         if not settled[row]:
             continue
-        values, own = rdms[row], keys[row]
-        count = np.uint64(0)
-        lower, higher = own[:-1], own[1:]
-        for k in range(len(lower)):
-            doubtful[count] = k + 1
-            count += np.uint64(np.uint64(higher[k]) - np.uint64(lower[k]) < near)
-        moves, apart = _MOVES_PER_PAIR * n_pairs, True
-        for index in range(np.int64(count)):
-            k = np.int64(doubtful[index])
-            key = own[k]
-            value = values[key & low_bits]
-            while k > 0 and apart:  # An insertion sort, which meets both neighbours of every cell.
-                gap = value - values[own[k - 1] & low_bits]
-                apart = abs(gap) > margins[row] and moves > 0
-                if gap > 0:
-                    break
-                own[k] = own[k - 1]
-                k, moves = k - 1, moves - 1
-            own[k] = key
-        settled[row] = apart
-        rank = 0.5 * (1 - n_pairs)
-        for k in range(n_pairs if apart else 0):
-            values[own[k] & low_bits] = rank + k
+        values, origin, factor, margin = rdms[row], low[row], scale[row], margins[row]
+        close, inner = 0, 0.5 - margin * factor
+        for pair in range(n_pairs):
+            exact = (values[pair] - origin) * factor
+            place = np.int32(exact + 0.5)
+            close += abs(exact - place) >= inner  # It could be near a cell on the next bit.
+            places[pair], words[pair], counts[pair] = place, 0, 0
+        if close > 1 and _meet_at_an_edge(values, origin, factor, margin, slots):
+            settled[row] = False
+            continue
+        for pair in range(n_pairs):
+            word = places[pair] >> shift
+            words[word] |= one << (places[pair] & last)
+            counts[word] += 1
+        below = 0
+        for index in range(n_pairs):
+            starts[index] = below
+            below += counts[index]
+        n_crowded = np.uint64(0)
+        for pair in range(n_pairs):
+            word = places[pair] >> shift
+            bits = words[word]
+            ranks[pair] = starts[word] + _count_bits(bits & ((one << (places[pair] & last)) - one))
+            crowded[n_crowded] = pair
+            n_crowded += np.uint64(_count_bits(bits) != counts[word])
+
+        work = close = 0
+        for cell in crowded[:n_crowded]:
+            word = places[cell] >> shift
+            words[word] = 0
+            work += counts[word]
+        if work > _COMPARISONS_PER_PAIR * n_pairs:
+            settled[row] = False
+            continue
+        for cell in crowded[:n_crowded]:
+            word = places[cell] >> shift
+            slots[np.uint64(starts[word]) + words[word]] = values[cell]
+            words[word] += one
+        for cell in crowded[:n_crowded]:
+            word, value = places[cell] >> shift, values[cell]
+            start, rank = np.uint64(starts[word]), starts[word] + 0
+            for slot in range(start, start + words[word]):
+                rank += slots[slot] < value
+                close += abs(slots[slot] - value) <= margin
+            ranks[cell] = rank
+            close -= 1  # Itself.
+        settled[row] = not close
+        for pair in range(0 if close else n_pairs):
+            values[pair] = ranks[pair] - 0.5 * (n_pairs - 1)

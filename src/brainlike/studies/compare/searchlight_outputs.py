@@ -79,6 +79,8 @@ def written(
         notes=[*group.notes, *notes],
     )
     table = pd.concat(rows, ignore_index=True).assign(source=name).rename(columns={"p": "p_corrected"})
+    if p:
+        table["significant"] = table["significant"].astype("Int64")
     first = ["source", "file", "volume", "subject"]
     rest = [column for column in table if column not in (*first, "title", *["level"] * (not by))]
     return Written(result, table[first + rest], files)
