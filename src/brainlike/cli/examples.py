@@ -21,7 +21,12 @@ def fetch(
 def demo(
     out: Annotated[Path, Option(metavar="DIR", help="Where it all goes.")] = Path("brainlike-demo"),
 ) -> None:
-    """Simulate a masking experiment and analyse it, with no download."""
+    """Simulate a masking and an occlusion experiment and analyse both, with no download."""
     from ..studies.demo import run_demo
 
-    show(run_demo(out, show))
+    results = run_demo(out, show)
+    for name, found in results.items():
+        show(f"\nThe {name} study\n\n{found.answer}")
+    show("\nReports:")
+    for found in results.values():
+        show(f"  {found.report}")

@@ -23,7 +23,7 @@ def masking(
         ),
     ] = None,
     null: Annotated[bool, Option("--null", help="Plant no effect of the mask or of depth.")] = False,
-    size: Annotated[str, Option(metavar="NAME", help="tiny, small or paper.")] = "small",
+    size: Annotated[str, Option(metavar="NAME", help="tiny, small, demo or paper.")] = "small",
     participants: Annotated[int | None, Option(help="Instead of the size's, like the next five.")] = None,
     objects: Annotated[int | None, Option(help="In each of the 5 categories.")] = None,
     rate: Annotated[int | None, Option(metavar="HZ", help="Of the EEG.")] = None,

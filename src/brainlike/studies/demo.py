@@ -1,16 +1,18 @@
-"""A whole study with a known answer and no download."""
+"""Both papers' studies, with known answers and no download."""
 
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ..core.atomic import PathLike
 from ..simulate.masking.files import simulate_masking
+from ..simulate.occlusion.files import simulate_occlusion
 from .outputs import Results
 from .runner import run
 
-_COMPILE_KERNELS = """
+_COMPILE_MASKING = """
 from brainlike.fit.layer_fits import fit_layers
 from brainlike.simulate.masking.epochs import simulate_epochs
 from brainlike.stats.masking_effects import masking_effects
@@ -21,16 +23,27 @@ masking_effects(experiment, n_splits=1)
 """
 
 
-def run_demo(out: PathLike, log: Callable[[str], object] = lambda line: None) -> Results:
-    """Simulate a masking experiment in `out/masking/inputs`, and analyse it as a real one would be."""
-    folder = Path(out).expanduser() / "masking"
-    log("Drawing stimuli, training small ResNets and simulating EEG ...")
-    # Training keeps one core busy. Another does a first run's compiling meanwhile.
-    with subprocess.Popen([sys.executable, "-Pc", _COMPILE_KERNELS], stderr=subprocess.DEVNULL) as compiling:
+def run_demo(out: PathLike, log: Callable[[str], object] = lambda line: None) -> dict[str, Results]:
+    """Simulate each experiment in `out/NAME/inputs`, and analyse it as a real one would be."""
+    masking, occlusion = (Path(out).expanduser().absolute() / name for name in ("masking", "occlusion"))
+    with _meanwhile("-c", _COMPILE_MASKING):
+        log("Occlusion: drawing scenes, training an inpainter and a classifier, and simulating BOLD ...")
+        occlusion_study = simulate_occlusion(occlusion / "inputs")
+    with _meanwhile("-m", "brainlike", "run", occlusion_study, "--out", occlusion, "--workers", "1"):
+        log("Masking: drawing objects, training small ResNets and simulating EEG ...")
+        masking_study = simulate_masking(masking / "inputs", size="demo")
+        log("Running both studies; inputs/truth.json says what was planted in each ...")
+        results = {"masking": run(masking_study, out=masking)}
+    return results | {"occlusion": run(occlusion_study, out=occlusion)}
+
+
+@contextmanager
+def _meanwhile(*arguments: PathLike) -> Iterator[None]:
+    """Fill the cache on another core, since training uses one. What fails there fails again here."""
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen([sys.executable, "-P", *arguments], stdout=quiet, stderr=quiet) as helper:
         try:
-            study = simulate_masking(folder / "inputs")
+            yield
         except BaseException:
-            compiling.kill()
+            helper.kill()
             raise
-    log(f"Running {study}; truth.json beside it says what was planted ...\n")
-    return run(study, out=folder)

@@ -38,8 +38,8 @@ def simulate_masking(
 ) -> Path:
     """Write stimuli, trained networks, logs, raw EEG and the truth, and return the path of `study.toml`.
 
-    `plant` is `masking`, `noise`, `depth` or `null`. `size` is `tiny`, `small` or `paper`, and `sizes`
-    changes parts of it, such as `participants`, `objects`, `depths` or `seeds`. With the same seed
+    `plant` is `masking`, `noise`, `depth` or `null`. `size` is `tiny`, `small`, `demo` or `paper`.
+    `sizes` changes parts of it, such as `participants`, `objects`, `depths` or `seeds`. With the same seed
     and size, all plants have the same stimuli and networks.
     """
     check_plant(plant, snr)
