@@ -105,6 +105,11 @@ def as_list(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
+def table_of(key: str) -> BeforeValidator:
+    """Lets a text stand for a table with this one key."""
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+
+
 AnyPath = Annotated[Path, PlainValidator(_located), PlainSerializer(_recorded, when_used="json")]
 """Relative to the study file."""
 File = Annotated[AnyPath, AfterValidator(_file)]

@@ -23,10 +23,14 @@ class Scanned:
     recordings: list[Recording]
     fmri: FMRI
 
+    @property
+    def grid(self) -> Path:
+        """An image on whose grid the masks must be."""
+        return self.fmri.template or next(iter(self.recordings[0].files.values()))
+
     def masks(self, files: Mapping[str, tuple[Path, int | str | None]]) -> Step:
         """From each one's file and label. They must be on the grid of the data, or of the template."""
-        grid = self.fmri.template or self._first("bold") or self._first("betas")
-        return Step(f"Masks of participant {self.subject}", f"{_STEPS}:read_masks", dict(files), grid)
+        return Step(f"Masks of participant {self.subject}", f"{_STEPS}:read_masks", dict(files), self.grid)
 
     def fits(self, masks: Step, conditions: Mapping[str, str], by: str | None = None) -> Step:
         """The `Fits` of the main runs. `conditions` holds each image's; `by` is a column of the events."""
@@ -52,7 +56,7 @@ class Scanned:
         return Step(title, f"{_STEPS}:{function}", *arguments, threaded=self.fmri.motion, **named)
 
     def _first(self, key: str) -> Path | None:
-        return self.recordings[0].files.get(key) if self.recordings else None
+        return self.recordings[0].files.get(key)
 
     @cached_property
     def _alignment(self) -> Step | None:
@@ -84,7 +88,9 @@ def fmri_participants(
     everyone = roster.recordings(key, {**fmri.patterns(), **(others or {})})
     for name, pattern in {**(others or {}), "anatomy": fmri.anatomy}.items():
         if pattern and set(pattern.fields) - {"subject"}:
-            problems.append(f"{key}.{name}: serves all of a participant's runs, so it can hold only {{subject}}.")
+            problems.append(
+                f"{key}.{name}: serves all of a participant's runs, so it can hold only {{subject}}."
+            )
     for subject, recordings in everyone.items():
         for name in ("confound_files", "residuals"):
             files = [one.files[name] for one in recordings if name in one.files]
@@ -92,7 +98,12 @@ def fmri_participants(
                 problems.append(
                     f"{key}.{name}: participant {subject} needs a file for each run; use {{run}}."
                 )
-    return {subject: Scanned(subject, recordings, fmri) for subject, recordings in everyone.items()}
+    return {subject: Scanned(subject, own, fmri) for subject, own in everyone.items() if own}
+
+
+def record_step(subject: str, fits: Step) -> Step:
+    """A participant's `FitRecord` alone, so that a report need not load the residuals."""
+    return Step(f"fMRI record of participant {subject}", f"{_STEPS}:record_of", fits)
 
 
 def region_step(title: str, fits: Step, masks: Step, name: str) -> Step:

@@ -2,18 +2,13 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
+from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
 
 from ..brain.fmri.bids import runs_in
 from ..brain.fmri.settings import Processing
 from ..core.errors import InputError
-from .fields import File, Files, Label, Labels, Section, base_folder, file_pattern
+from .fields import File, Files, Label, Labels, Section, base_folder, file_pattern, table_of
 from .file_patterns import FilePattern
-
-
-def table_of(key: str) -> BeforeValidator:
-    """Lets a text stand for a table with this one key."""
-    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
 
 
 def _files_or_folder(value: Any, info: ValidationInfo) -> FilePattern:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ..brain.fmri.fits import Fits
+from ..brain.fmri.fits import FitRecord, Fits
 from ..brain.fmri.pipeline import fit_scans, scans_of
 from ..brain.fmri.ready import run_of_betas, without_missing
 from ..brain.fmri.runs import Run, RunFiles, Scans
@@ -117,6 +117,10 @@ def ready_fits(
     if "residuals" in recordings[0].files and dof is None:
         notes.append("dof is not stated, so each run's residuals count as its volumes less one.")
     return without_missing(Fits(runs, mask, ["Betas were read ready from files."], notes))
+
+
+def record_of(fits: Fits) -> FitRecord:
+    return fits.record()
 
 
 def region_fits(fits: Fits, masks: Mapping[str, Mask], name: str) -> Fits:

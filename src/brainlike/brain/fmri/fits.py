@@ -26,6 +26,16 @@ class Contrast:
 
 
 @dataclass(frozen=True)
+class FitRecord:
+    """What a report says of a participant's `Fits`."""
+
+    steps: list[str]
+    n_runs: int
+    n_voxels: int
+    dof: int
+
+
+@dataclass(frozen=True)
 class Fits:
     runs: list[RunFit]
     mask: Mask
@@ -36,6 +46,9 @@ class Fits:
     @property
     def conditions(self) -> list[str]:
         return natural_sorted({name for run in self.runs for name in run.conditions})
+
+    def record(self) -> FitRecord:
+        return FitRecord(self.steps, len(self.runs), self.mask.count, sum(run.dof for run in self.runs))
 
     def within(self, mask: Mask) -> "Fits":
         kept = mask.among(self.mask)
@@ -59,6 +72,9 @@ class Fits:
         parts = [Residuals(run.residuals, run.dof) for run in chosen if run.residuals is not None]
         return Residuals.pooled(parts) if parts else None
 
+    def noise_for(self, metric: str) -> Residuals | None:
+        return self.residuals() if metric in ("crossnobis", "mahalanobis") else None
+
     def rdms(self, conditions: Sequence[str] | None = None, metric: str = "crossnobis") -> RDMs:
         """The RDM of these conditions, or of all. The whitened metrics take the noise from the residuals."""
         wanted = self.conditions if conditions is None else as_labels(conditions, "conditions")
@@ -70,8 +86,9 @@ class Fits:
             if name in wanted
         ]
         betas, labels, runs = zip(*shown, strict=True)
-        noise = self.residuals() if metric in ("crossnobis", "mahalanobis") else None
-        return compute_rdms(np.array(betas), labels, metric=metric, runs=runs, residuals=noise)
+        return compute_rdms(
+            np.array(betas), labels, metric=metric, runs=runs, residuals=self.noise_for(metric)
+        )
 
     def t_contrast(self, weights: Mapping[str, float]) -> Contrast:
         """A weighted sum of conditions, as a fixed effect over the runs that hold them all."""

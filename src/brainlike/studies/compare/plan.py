@@ -10,10 +10,11 @@ from ..eeg_plan import eeg_steps, quality_steps
 from ..eeg_settings import EEG
 from ..engine.engine import Engine
 from ..engine.steps import Step
-from ..fmri_plan import fmri_participants
+from ..fmri_plan import record_step
 from ..network_plan import STEPS as NETWORKS
 from ..network_plan import inspect_networks
 from ..participants import Roster
+from .bold_plan import bold_fits
 from .searchlight_plan import searchlight_steps
 from .settings import Brain, Settings
 
@@ -44,6 +45,8 @@ class _Source:
     key: str
     quality: dict[str, Step] = field(default_factory=dict)
     """By participant, for raw EEG. Only the first region of an entry has it."""
+    records: dict[str, Step] = field(default_factory=dict)
+    """Likewise, for BOLD runs."""
 
 
 def plan(study: Settings, engine: Engine) -> Step:
@@ -105,6 +108,7 @@ def plan(study: Settings, engine: Engine) -> Step:
         searchlights=searchlights,
         announcements=study.announcements(),
         eeg={name: source.quality for name, source in zip(names, sources, strict=True) if source.quality},
+        fmri=[source.records for source in sources if source.records],
         threaded=True,
     )
 
@@ -129,7 +133,7 @@ def _sources(
         return [_Source(_prefixed(brain.name, name, len(subjects)), path, sets, name) for name in subjects]
 
     label = brain.name or brain.source
-    each, quality = {}, {}
+    each, quality, records = {}, {}, {}
     if brain.raw:
         cleaned = eeg_steps(
             key,
@@ -150,8 +154,15 @@ def _sources(
                 f"{label}, participant {subject}", f"{_HERE}.trials:eeg_rdms", trials, *options
             )
     if brain.bold:
-        each = _bold_rdms(key, label, brain, design, study.by, roster, engine.problems)
-    for subject, recordings in ({} if brain.raw or brain.bold else roster.recordings(key, brain.patterns())).items():
+        how = brain.metric_for(pattern.fields), design.conditions, study.by
+        fitted = bold_fits(key, brain, brain.masks or {}, *how[1:], roster, engine.problems)
+        for subject, (fits, masks, _) in fitted.items():
+            each[subject] = Step(
+                f"{label}, participant {subject}", f"{_HERE}.trials:bold_rdms", fits, masks, *how
+            )
+            records[subject] = record_step(subject, fits)
+    ready = {} if brain.raw or brain.bold else roster.recordings(key, brain.patterns())
+    for subject, recordings in ready.items():
         title = f"{label}, participant {subject}"
         if brain.rdms:
             each[subject] = Step(title, f"{_HERE}.regions:read_participant", recordings, **rows)
@@ -164,26 +175,14 @@ def _sources(
     alone = brain.key if brain.rdms and brain.key else "EEG" if brain.raw else brain.source
     return [
         _Source(
-            _prefixed(brain.name, part or alone, 2 if part else 1), path, sets, part, {} if index else quality
+            _prefixed(brain.name, part or alone, 2 if part else 1),
+            path,
+            sets,
+            part,
+            *(() if index else (quality, records)),
         )
         for index, part in enumerate(parts)
     ]
-
-
-def _bold_rdms(
-    key: str, label: str, brain: Brain, design: Design, by: str | None, roster: Roster, problems: list[str]
-) -> dict[str, Step]:
-    regions, each = brain.masks or {}, {}
-    files = {f"masks.{name}": mask.file for name, mask in regions.items()}
-    for subject, one in fmri_participants(key, brain.scanned(), roster, problems, files).items():
-        if not one.recordings:  # The roster has reported them.
-            continue
-        own = one.recordings[0].files
-        masks = one.masks({name: (own[f"masks.{name}"], mask.label) for name, mask in regions.items()})
-        fits = one.fits(masks, design.conditions, by)
-        options = brain.metric_for(brain.patterns()["bold"].fields), design.conditions, by
-        each[subject] = Step(f"{label}, participant {subject}", f"{_HERE}.trials:bold_rdms", fits, masks, *options)
-    return each
 
 
 def _prefixed(name: str | None, part: str, count: int) -> str:

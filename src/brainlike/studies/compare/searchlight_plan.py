@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..engine.steps import Step
+from ..fmri_settings import MaskFile
 from ..participants import Roster
+from .bold_plan import bold_fits
 from .settings import Brain, Searchlight, Settings
 
 _STEPS = "brainlike.studies.compare.searchlight_steps"
@@ -25,7 +27,14 @@ def searchlight_steps(
         name = brain.name or (f"{brain.source} {number}" if len(entries) > 1 else brain.source)
         metric = brain.metric_for(brain.patterns()[brain.source].fields)
         how = {"by": study.by, "radius_mm": sphere.radius_mm, "metric": metric, "method": study.method}
-        inputs = _of_betas(f"brain[{number}]", brain, sphere, Roster(study, problems))
+        key, roster = f"brain[{number}]", Roster(study, problems)
+        inputs: Mapping[str, tuple[Any, ...]]
+        if brain.bold:
+            region = {MASK: MaskFile.model_construct(file=sphere.mask, label=sphere.label)}
+            fitted = bold_fits(key, brain, region, conditions, study.by, roster, problems)
+            inputs = {subject: (one.fits, one.grid) for subject, one in fitted.items()}
+        else:
+            inputs = _of_betas(key, brain, sphere, roster)
         each = {
             subject: Step(
                 f"Searchlight of {name}, participant {subject}",

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from ...brain.searchlight import searchlight_maps
 from ...brain.volumes import Mask, check_same_grid, open_volumes, read_mask
 from ...core.errors import InputError, listing
 from ...core.labels import natural_sorted
+from ...rdm.noise import Residuals
 from ...rdm.rdms import RDMs
 from ...rdm.searchlight import Voxels
 from ...stats.max_t import LEAST_SUBJECTS, max_t_test
@@ -51,15 +53,21 @@ def of_betas(
     trials, regions = participant_trials(recordings, options, {MASK: label}, conditions, by)
     patterns, noise = regions[MASK]
     path = recordings[0].files[f"masks.{MASK}"]
-    residuals = None if noise is None else Voxels.of(noise)
     where = read_mask(path, label), Space.of(open_volumes(path))
-    return _search(patterns.values[..., 0], trials, residuals, *where, by=by, **how)
+    return _search(patterns.values[..., 0], trials, noise, *where, by=by, **how)
+
+
+def of_bold(fits: "Fits", grid: Path, conditions: Mapping[str, str], metric: str, **how: Any) -> Searched:
+    from ..fmri_steps import trials_of
+
+    where = fits.mask, Space.of(open_volumes(grid))
+    return _search(*trials_of(fits, conditions), fits.noise_for(metric), *where, metric=metric, **how)
 
 
 def _search(
     betas: np.ndarray,
     trials: pd.DataFrame,
-    residuals: Any,
+    noise: np.ndarray | Residuals | None,
     mask: Mask,
     space: Space,
     *,
@@ -68,6 +76,11 @@ def _search(
     **options: Any,
 ) -> Searched:
     """`trials` has the `condition`, `run` and `level` of each row of betas (trial, voxel)."""
+    residuals: Voxels | Residuals | None = None
+    if isinstance(noise, Residuals):
+        residuals = Residuals(Voxels.of(noise.values), noise.dof)
+    elif noise is not None:
+        residuals = Voxels.of(noise)
     used = trials[trials["condition"] != ""]
     parts, key, notes = [], [], []
     for level in natural_sorted(set(used["level"])):

@@ -8,9 +8,9 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from ...core.errors import InputError
 from ..eeg_settings import EEG, RawFiles
-from ..fields import File, Files, ImageFolder, Label, Labels, Section, as_list
+from ..fields import File, Files, ImageFolder, Label, Labels, Section, as_list, table_of
 from ..file_patterns import FilePattern
-from ..fmri_settings import FMRI, BoldFiles, Dof, FMRISteps
+from ..fmri_settings import FMRI, BoldFiles, Dof, FMRISteps, Masks
 from ..network_settings import Networks
 from ..study_file import Study
 
@@ -25,7 +25,7 @@ _KEYS = {
     "epochs": ((), (*_OF_TRIALS, "channels")),
     "raw": ((), (*_OF_TRIALS, "channels", "eeg")),
     "betas": (("trials", "masks"), (*_OF_TRIALS, "masks", "residuals", "dof", "searchlight")),
-    "bold": (("masks",), (*_OF_RUNS, "stimulus", "metric", "ignore", "masks", "fmri")),
+    "bold": (("masks",), (*_OF_RUNS, "stimulus", "metric", "ignore", "masks", "fmri", "searchlight")),
     "arrays": (("trials",), (*_OF_TRIALS, "key", "times")),
 }
 """By source: the keys that it needs, and those that it takes."""
@@ -40,14 +40,9 @@ class Stimuli(Section):
     controls: Labels = Field([])
 
 
-class Mask(Section):
-    file: Files
-    label: int | str | None = None
-
-
 class Searchlight(Section):
     mask: Files
-    label: int | None = None
+    label: int | str | None = None
     radius_mm: Annotated[float, Field(gt=0)]
 
     @model_validator(mode="after")
@@ -55,13 +50,6 @@ class Searchlight(Section):
         if set(self.mask.fields) - {"subject"}:
             raise InputError("a participant has one mask, so its name can hold {subject} only.")
         return self
-
-
-def _table_of(key: str) -> BeforeValidator:
-    def table(value: Any) -> Any:
-        return {key: value} if isinstance(value, str) else value
-
-    return BeforeValidator(table)
 
 
 class TrialOptions(Section):
@@ -101,7 +89,7 @@ class Brain(TrialOptions):
     betas: Files | None = None
     arrays: Files | None = None
     trials: Files | None = None
-    masks: Annotated[dict[str, Annotated[Mask, _table_of("file")]], Field(min_length=1)] | None = None
+    masks: Masks | None = None
     residuals: Files | None = None
     searchlight: Searchlight | None = None
 
@@ -153,9 +141,9 @@ class Brain(TrialOptions):
 
 class Settings(Study):
     images: ImageFolder
-    brain: Annotated[list[Annotated[Brain, _table_of("rdms")]], BeforeValidator(as_list), Field(min_length=1)]
+    brain: Annotated[list[Annotated[Brain, table_of("rdms")]], BeforeValidator(as_list), Field(min_length=1)]
     networks: Networks
-    stimuli: Annotated[Stimuli, _table_of("table")] | None = None
+    stimuli: Annotated[Stimuli, table_of("table")] | None = None
     order: File | None = None
     """States the order of unlabelled rows, one name per line."""
     by: str | None = None

@@ -48,9 +48,9 @@ def participant_trials(
     mask_labels: Mapping[str, int | None],
     conditions: Mapping[str, str],
     by: str | None,
-) -> tuple[pd.DataFrame, dict[str, tuple[Patterns, np.ndarray | None]]]:
+) -> tuple[pd.DataFrame, dict[str, tuple[Patterns, np.ndarray | Residuals | None]]]:
     """The trials' labels, and each region's patterns and residuals."""
-    tables, parts, residuals = [], {}, []
+    tables, parts, residuals = [], {}, {}
     for recording in recordings:
         path = next(iter(recording.files.values()))
         parts[path], table, own_noise = _read(recording, options, mask_labels)
@@ -59,17 +59,23 @@ def participant_trials(
         tables.append(
             trial_labels(table, recording.labels, **options.labelling(), conditions=conditions, by=by)
         )
-        residuals.append(own_noise)
+        if own_noise:  # A file that serves several runs counts once.
+            residuals[recording.files["residuals"]] = own_noise
     trials = pd.concat(tables, ignore_index=True)
     metric = options.metric_for(recordings[0].labels)
-    if residuals[0] and metric not in ("crossnobis", "mahalanobis"):
+    if residuals and metric not in ("crossnobis", "mahalanobis"):
         raise InputError(f"residuals serve crossnobis and mahalanobis; the metric is {metric}.")
     found = {}
     for region in next(iter(parts.values())):
         patterns = joined({path: regions[region] for path, regions in parts.items()})
-        noise = np.concatenate([one[region] for one in residuals]) if residuals[0] else None
-        found[region] = patterns, noise
+        found[region] = patterns, _pooled([one[region] for one in residuals.values()], options.dof)
     return trials, found
+
+
+def _pooled(residuals: Sequence[np.ndarray], dof: int | None) -> np.ndarray | Residuals | None:
+    if not residuals:
+        return None
+    return Residuals.pooled([Residuals(one, dof) for one in residuals]) if dof else np.concatenate(residuals)
 
 
 def bold_rdms(
@@ -82,8 +88,7 @@ def bold_rdms(
     for region in masks:
         own = region_fits(fits, masks, region)
         betas, trials = trials_of(own, conditions)
-        noise = own.residuals() if metric in ("crossnobis", "mahalanobis") else None
-        rdms = _by_level(as_patterns(betas), trials, metric, noise, conditions, by)
+        rdms = _by_level(as_patterns(betas), trials, metric, own.noise_for(metric), conditions, by)
         notes = [*rdms.notes, *fits.notes]
         found[region] = RDMs.trusted(rdms.values, rdms.conditions, rdms.coords, rdms.metric, notes)
     return found

@@ -17,6 +17,7 @@ from ...rdm.rdms import RDMs
 from ...report.answer import as_text
 from ...report.comparison import Comparison, Contrasts, NetworkResult, RegionResult
 from ...report.eeg_quality import quality_section, quality_table
+from ...report.fmri import fmri_section
 from ...report.searchlight import searchlight_section
 from ...report.sections import comparison_page
 from ...stimuli.images import open_image
@@ -26,6 +27,7 @@ from ..rendering import render, versions
 from .plan import Design
 
 if TYPE_CHECKING:
+    from ...brain.fmri.fits import FitRecord
     from .searchlight_outputs import Written
 
 
@@ -39,6 +41,7 @@ def outputs(
     hashes: Mapping[str, str],
     announcements: Sequence[str],
     eeg: Mapping[str, Mapping[str, Quality]],
+    fmri: Sequence[Mapping[str, "FitRecord"]],
     searchlights: Sequence["Written"],
 ) -> Outputs:
     regions = [result for results, _ in findings for result in results]
@@ -55,7 +58,7 @@ def outputs(
         thumbnails={name: _thumbnail(examples[name]) for name in design.order},
         n_images=len(design.conditions),
         settings={**settings, "layers": {facts.name: facts.layers for facts in networks}},
-        versions=versions("mne") if eeg else versions(),
+        versions=versions(*["mne"] * bool(eeg), *["nilearn"] * bool(fmri)),
         hashes={
             **hashes,
             **{f"weights of {one.name}": one.weights_sha256 for one in networks if one.preprocessing},
@@ -80,7 +83,7 @@ def outputs(
         searchlight_section(one.result, "Searchlight" + f": {one.result.name}" * (len(searchlights) > 1))
         for one in searchlights
     ]
-    page = replace(page, sections=[*page.sections[:-2], *maps, *page.sections[-2:]])
+    page = replace(page, sections=[*page.sections[:-2], *maps, *map(fmri_section, fmri), *page.sections[-2:]])
     tables["searchlight.csv"] = pd.concat([one.table for one in searchlights]) if searchlights else None
     made = render(
         "comparison", as_text(comparison), page, comparison.scores(), tables, _groups(regions), record
