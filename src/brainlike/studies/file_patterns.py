@@ -1,4 +1,4 @@
-"""File names with places for a participant, a session and a run."""
+"""File names with places for a participant, a session and a run, and `*` for any other text."""
 
 import glob
 import re
@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..core.errors import InputError, suggestion
+from ..core.errors import InputError, listing, suggestion
 from ..core.labels import natural_sorted
 
 FIELDS = ("subject", "session", "run")
@@ -19,6 +19,8 @@ class FilePattern:
     text: str
 
     def __post_init__(self) -> None:
+        if re.search(r"\}\*|\*\{", self.text):
+            raise InputError(f"{self.text}: a label and * need some text between them, to tell them apart.")
         for name in _PLACE.findall(self.text):
             if name not in FIELDS and not self.filled({}).exists():
                 raise InputError(f"{self.text}: nothing can fill {{{name}}}. {suggestion(name, FIELDS)}")
@@ -32,7 +34,13 @@ class FilePattern:
 
     def filled(self, labels: Mapping[str, str]) -> Path:
         text = _PLACE.sub(lambda place: labels.get(place[1], place[0]), self.text)
-        return self.folder / Path(text).expanduser()
+        path = self.folder / Path(text).expanduser()
+        if "*" not in text or _PLACE.search(text):
+            return path
+        names = self._names(_globbed(Path(text).expanduser().as_posix()))
+        if len(names) > 1:
+            raise InputError(f"{path}: must be one file, but could be {listing(names)}; move the others.")
+        return self.folder / names[0] if names else path
 
     def matches(self) -> list[dict[str, str]]:
         """The labels of every file that fits, in natural order. A place that recurs holds one label."""
@@ -43,8 +51,15 @@ class FilePattern:
                 wildcards += "*"
                 seen.add(part)
             else:
-                expression += re.escape(part)
-                wildcards += glob.escape(part)
-        names = (Path(name).as_posix() for name in glob.glob(wildcards, root_dir=self.folder))  # noqa: PTH207
-        found = (re.fullmatch(expression, name, re.IGNORECASE) for name in natural_sorted(names))
+                expression += "[^/]*".join(map(re.escape, part.split("*")))
+                wildcards += _globbed(part)
+        found = (re.fullmatch(expression, name, re.IGNORECASE) for name in self._names(wildcards))
         return [match.groupdict() for match in found if match]
+
+    def _names(self, wildcards: str) -> list[str]:
+        names = glob.glob(wildcards, root_dir=self.folder)  # noqa: PTH207
+        return natural_sorted(Path(name).as_posix() for name in names)
+
+
+def _globbed(text: str) -> str:
+    return "*".join(map(glob.escape, text.split("*")))
