@@ -72,7 +72,8 @@ def _by_condition(run: Run, recording: Recording, labelling: Mapping[str, Any]) 
     if run.events is None:
         return run
     table = replace(read_table(run.events), source=f"The events of {run.source}")
-    trials = trial_labels(table, recording.labels, **{**labelling, "stimulus": "trial_type"})
+    by = "written_trial_type" if str(labelling["by"]).casefold() == "trial_type" else labelling["by"]
+    trials = trial_labels(table, recording.labels, **{**labelling, "stimulus": "trial_type", "by": by})
     taken = set(labelling["conditions"].values())
     own = [f"{name} (ignored)" if name in taken else name for name in run.events["trial_type"]]
     names = np.where(trials["condition"] == "", own, _regressor_names(trials))

@@ -14,8 +14,8 @@ from ..volumes import Mask, check_same_grid, check_series, has_format, read_volu
 from .registration import estimate_motion, register
 
 _HEAD_RADIUS = 50.0
-# Volumes are read this far beyond their outer voxels' centres. Further out, a voxel is missing.
-_MARGIN = 1.0
+# The field of view ends this far beyond the outer voxels' centres.
+_MARGIN = 0.5
 
 
 @dataclass(frozen=True)

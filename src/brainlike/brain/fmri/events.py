@@ -19,7 +19,7 @@ _BLANK = "n/a"
 def read_events(events: TableLike, tr: float, stimulus: str, baseline: Sequence[str]) -> pd.DataFrame:
     """`onset` and `duration` in seconds, and `trial_type` from the column `stimulus`, less the baseline.
 
-    The other columns stay, as text.
+    The other columns stay, as text, and the table's own `trial_type` as `written_trial_type`.
     """
     source = None
     if isinstance(events, str | Path) and has_format(source := Path(events), ".prt"):
@@ -38,6 +38,8 @@ def read_events(events: TableLike, tr: float, stimulus: str, baseline: Sequence[
     frame = table.frame.drop(columns=replaced).assign(**numbers)
     if (frame["duration"] < 0).any():
         raise InputError(f"{source or table.source}: has an event that ends before it begins.")
+    if "trial_type" in table:
+        frame["written_trial_type"] = table.text("trial_type", optional=True)
     return frame.assign(trial_type=names[kept])
 
 

@@ -128,7 +128,8 @@ def _check_design(design: np.ndarray, names: tuple[str, ...], nuisance: np.ndarr
         )
     own = design[:, : len(names)]
     lengths = np.linalg.norm(own, axis=0)
-    if silent := [name for name, length in zip(names, lengths, strict=True) if length < 1e-9]:
+    least = max(1e-3 * lengths.max(), 1e-9)
+    if silent := [name for name, length in zip(names, lengths, strict=True) if length < least]:
         raise InputError(f"The response to {listing(silent)} falls outside the run's volumes.")
     _, sizes, mixes = np.linalg.svd((own - nuisance @ (nuisance.T @ own)) / lengths, full_matrices=False)
     if sizes[-1] < _LEAST_OWN:

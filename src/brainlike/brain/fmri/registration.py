@@ -18,8 +18,11 @@ except ImportError as error:
     ) from error
 
 _LEAST_SIDE = 8
-_MOTION_POINTS, _CONTRAST_POINTS = 6000, 30_000
+_MOTION_POINTS, _CONTRAST_POINTS = 10_000, 30_000
 _SEED = 1
+# ITK works in this many millimetres, so that a unit of shift, turn or stretch moves the head equally far.
+# Its own scaling turns the optimiser's steps but keeps their length, and so can leap by whole radians.
+_UNIT = 50.0
 _BY_MASS = sitk.CenteredTransformInitializerFilter.MOMENTS
 _PLAUSIBLE_SCALES = (0.6, 1.6)
 
@@ -43,16 +46,16 @@ def _image(values: np.ndarray, affine: np.ndarray) -> Any:
         raise InputError(f"Registration needs {_LEAST_SIDE} voxels a side; got shape {values.shape}.")
     image = sitk.GetImageFromArray(values.T)
     sizes = np.linalg.norm(affine[:3, :3], axis=0)
-    image.SetSpacing(sizes.tolist())
+    image.SetSpacing((sizes / _UNIT).tolist())
     image.SetDirection((affine[:3, :3] / sizes).ravel().tolist())
-    image.SetOrigin(affine[:3, 3].tolist())
+    image.SetOrigin((affine[:3, 3] / _UNIT).tolist())
     return image
 
 
 def _matrix(transform: Any) -> np.ndarray:
     matrix = np.eye(4)
     matrix[:3, :3] = np.reshape(transform.GetMatrix(), (3, 3))
-    matrix[:3, 3] = transform.TransformPoint((0.0, 0.0, 0.0))
+    matrix[:3, 3] = np.multiply(transform.TransformPoint((0.0, 0.0, 0.0)), _UNIT)
     return matrix
 
 
@@ -65,14 +68,8 @@ def _method(transform: Any, share: float, first_step: float, last_step: float) -
     method.SetMetricSamplingPercentage(min(share, 1.0), _SEED)
     method.SetMetricUseFixedImageGradientFilter(False)
     method.SetMetricUseMovingImageGradientFilter(False)
-    method.SetOptimizerAsRegularStepGradientDescent(first_step, last_step, 300, 0.6, 1e-30)
+    method.SetOptimizerAsRegularStepGradientDescent(first_step / _UNIT, last_step / _UNIT, 300, 0.6, 1e-30)
     return method
-
-
-def _in_millimetres(method: Any, image: Any, n_linear: int) -> None:
-    """Weigh turns and stretches by how far they move a typical voxel."""
-    extent = np.multiply(image.GetSize(), image.GetSpacing())
-    method.SetOptimizerScales([float(np.mean(extent**2) / 12)] * n_linear + [1.0] * 3)
 
 
 def estimate_motion(volumes: np.ndarray, reference: np.ndarray, affine: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -99,7 +96,7 @@ def estimate_motion(volumes: np.ndarray, reference: np.ndarray, affine: np.ndarr
             method = _method(transform, _MOTION_POINTS / inner.sum(), first_step, 0.004)
             method.SetMetricAsCorrelation()
             method.SetMetricFixedMask(_image(inner, affine))
-            _in_millimetres(method, fixed, 3)
+            method.SetMetricMovingMask(_image(inner, affine))
             method.Execute(fixed, smoothed(volumes[..., index]))
         matrices[index], motion[index] = _matrix(transform), np.roll(transform.GetParameters(), 3)
 
@@ -107,13 +104,13 @@ def estimate_motion(volumes: np.ndarray, reference: np.ndarray, affine: np.ndarr
         for index in range(part.start, part.stop):
             register(index, start, 0.5)
 
-    centre = (affine[:3, :3] @ ((np.array(reference.shape) - 1) / 2) + affine[:3, 3]).tolist()
+    centre = (affine[:3] @ [*(np.array(reference.shape) - 1) / 2, 1] / _UNIT).tolist()
     with _repeatable():
         # Each volume starts from the run's first, not from the one before, so the threads do not matter.
         register(0, np.zeros(6), 2.0)
         start = motion[0].copy()
         spread(work, len(motion), 100 * reference.size)
-    return matrices, motion
+    return matrices, motion * np.repeat([_UNIT, 1], 3)
 
 
 def register(fixed: Any, moving: Any, *, same_head: bool) -> np.ndarray:
@@ -136,7 +133,8 @@ def register(fixed: Any, moving: Any, *, same_head: bool) -> np.ndarray:
             return _matrix(rigid)
         free = sitk.AffineTransform(rigid.GetMatrix(), rigid.GetTranslation(), rigid.GetCenter())
         _match(images, free, (8, 4, 2))
-    scales = np.linalg.svd((matrix := _matrix(free))[:3, :3], compute_uv=False)
+    matrix = _matrix(free)
+    scales = np.linalg.svd(matrix[:3, :3], compute_uv=False) * np.sign(np.linalg.det(matrix))
     if scales.min() < _PLAUSIBLE_SCALES[0] or scales.max() > _PLAUSIBLE_SCALES[1]:
         raise InputError(
             f"The registration failed: it would scale the head by {scales.min():.2f} to {scales.max():.2f}."
@@ -147,8 +145,7 @@ def register(fixed: Any, moving: Any, *, same_head: bool) -> np.ndarray:
 def _match(images: list[Any], transform: Any, levels: tuple[int, ...]) -> None:
     """Refine `transform` at each level of detail, in millimetres."""
     for level in levels:
-        fixed, moving = (sitk.SmoothingRecursiveGaussian(image, level / 2) for image in images)
+        fixed, moving = (sitk.SmoothingRecursiveGaussian(image, level / 2 / _UNIT) for image in images)
         method = _method(transform, _CONTRAST_POINTS / fixed.GetNumberOfPixels(), level / 4, level / 400)
         method.SetMetricAsMattesMutualInformation(32)
-        _in_millimetres(method, fixed, transform.GetNumberOfParameters() - 3)
         method.Execute(fixed, moving)

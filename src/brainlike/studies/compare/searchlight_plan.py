@@ -26,7 +26,12 @@ def searchlight_steps(
     for number, brain, sphere in entries:
         name = brain.name or (f"{brain.source} {number}" if len(entries) > 1 else brain.source)
         metric = brain.metric_for(brain.patterns()[brain.source].fields)
-        how = {"by": study.by, "radius_mm": sphere.radius_mm, "metric": metric, "method": study.method}
+        how: dict[str, Any] = {
+            "by": study.by,
+            "radius_mm": sphere.radius_mm,
+            "metric": metric,
+            "method": study.method,
+        }
         key, roster = f"brain[{number}]", Roster(study, problems)
         inputs: Mapping[str, tuple[Any, ...]]
         if brain.bold:
@@ -46,7 +51,15 @@ def searchlight_steps(
             )
             for subject, arguments in inputs.items()
         }
-        group = Step(f"Searchlight of {name}, group", f"{_STEPS}:group", each, study.seed, threaded=True)
+        group = Step(
+            f"Searchlight of {name}, group",
+            f"{_STEPS}:group",
+            each,
+            metric,
+            study.method,
+            study.seed,
+            threaded=True,
+        )
         prefix = f"brain-{number}_" if len(entries) > 1 else ""
         function = "brainlike.studies.compare.searchlight_outputs:written"
         steps.append(Step(f"Searchlight of {name}, maps", function, name, prefix, each, group, **how))

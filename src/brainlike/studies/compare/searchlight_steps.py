@@ -15,6 +15,7 @@ from ...core.errors import InputError, listing
 from ...core.labels import natural_sorted
 from ...rdm.noise import Residuals
 from ...rdm.rdms import RDMs
+from ...rdm.scoring import METHODS
 from ...rdm.searchlight import Voxels
 from ...stats.max_t import LEAST_SUBJECTS, max_t_test
 from ..participants import Recording
@@ -99,7 +100,7 @@ def _search(
     return Searched(Maps(np.hstack(parts), mask, space), table, notes)
 
 
-def group(each: Mapping[str, Searched], seed: int) -> Group:
+def group(each: Mapping[str, Searched], metric: str, method: str, seed: int) -> Group:
     (first_name, first), *others = each.items()
     if not others:
         return Group({}, None, ["With one participant, the maps are not tested."])
@@ -127,6 +128,10 @@ def group(each: Mapping[str, Searched], seed: int) -> Group:
     found, n_permutations = {"mean": scores.mean(0)}, None
     if len(each) < LEAST_SUBJECTS:
         notes.append(f"The group map is not tested: that needs at least {LEAST_SUBJECTS} participants.")
+    elif not METHODS[method].centred and metric != "crossnobis":
+        notes.append(
+            f"The group map is not tested: {method} of {metric} distances is above zero for noise too."
+        )
     else:
         test = max_t_test(scores, seed=seed)
         found, n_permutations = found | {"t": test.t, "p": test.p}, test.n_permutations

@@ -150,13 +150,13 @@ def _read(
         return patterns, epochs_table(epochs, files["epochs"], table), {}
     if "arrays" in files:
         return {"": read_array(files["arrays"], options.key, options.times)}, table, {}
-    from ...brain.volumes import masked, read_volumes
+    from ...brain.volumes import masked, read_mask, read_volumes
 
-    masks = {name: (read_volumes(files[f"masks.{name}"]), label) for name, label in mask_labels.items()}
+    masks = {name: read_mask(files[f"masks.{name}"], label) for name, label in mask_labels.items()}
 
     def by_region(key: str) -> dict[str, np.ndarray]:
         image = read_volumes(files[key])
-        return {name: masked(image, *mask) for name, mask in masks.items()}
+        return {name: masked(image, mask) for name, mask in masks.items()}
 
     betas = {name: as_patterns(values) for name, values in by_region("betas").items()}
     return betas, table, by_region("residuals") if "residuals" in files else {}
