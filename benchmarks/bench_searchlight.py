@@ -31,9 +31,9 @@ def against_mne_rsa(n_conditions, width, n_models=1, target=30):
 
     corner = inside & (np.indices(inside.shape)[0] == 1)
     baseline(nibabel.Nifti1Image(corner.astype(np.uint8), mask.affine))  # Starts its workers.
-    theirs, maps = best_of(lambda: baseline(mask), 1, warm_up=False)
+    theirs, maps = best_of(lambda: baseline(mask), 2, warm_up=False)
     ours, found = best_of(
-        lambda: bl.searchlight(image, range(n_conditions), models, mask=mask, radius_mm=9), 3
+        lambda: bl.searchlight(image, range(n_conditions), models, mask=mask, radius_mm=9), 10
     )
     expected = np.stack([one.get_fdata() for one in (maps if isinstance(maps, list) else [maps])], -1)
     np.testing.assert_allclose(found.get_fdata()[inside], expected[inside], atol=1e-9)

@@ -7,6 +7,9 @@ import pytest
 from studies.experiment import Experiment
 
 import brainlike as bl
+from brainlike.brain.maps import Maps, Space
+from brainlike.brain.volumes import Mask
+from brainlike.studies.compare.searchlight_steps import Searched, group
 
 AFFINE = np.diag([-2.0, 3, 3, 1])
 SPHERE = {"mask": "mask{subject}.nii", "radius_mm": 4}
@@ -72,6 +75,13 @@ def test_a_group_finds_the_planted_place_and_layer(tmp_path):
     assert names == {"mine", "sub-04", "sub-05", "sub-06"} and "different grids" in again.report.read_text()
     searched = [title for title in again.computed if title.startswith("Searchlight of betas, participant")]
     assert searched == ["Searchlight of betas, participant 06"]
+
+
+def test_scores_that_noise_makes_positive_are_not_tested(rng):
+    mask, key = Mask(np.ones((2, 2, 2), bool), AFFINE), pd.DataFrame({"level": [""]})
+    each = {str(n): Searched(Maps(rng.random((8, 1)), mask, Space()), key, []) for n in range(6)}
+    assert list(group(each, "correlation", "cosine", 0).maps) == ["mean"]
+    assert list(group(each, "crossnobis", "cosine", 0).maps) == ["mean", "t", "p"]
 
 
 def test_a_searchlight_needs_volumes_and_everyones_mask(experiment):

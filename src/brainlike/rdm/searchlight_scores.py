@@ -59,9 +59,11 @@ class Scorer:
             return np.where(settled[:, None], np.clip(rdms @ self._weights, -1, 1), np.nan)
 
 
-@intrinsic
-def _count_bits(context: Any, word: Any) -> Any:
+def _population_count(context: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, _, arguments: builder.ctpop(arguments[0])
+
+
+_count_bits: Any = intrinsic(_population_count)
 
 
 @kernel

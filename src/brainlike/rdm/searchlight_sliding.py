@@ -101,8 +101,8 @@ def _lay_out(
         for k in range(depth):
             pattern = patterns[voxels[k]]
             for lane in range(_PANEL):
-                i = np.uint64(panel * _PANEL + lane)
-                rows[i, k] = pattern[i]
+                row = np.uint64(panel * _PANEL + lane)
+                rows[row, k] = pattern[row]
 
 
 @kernel_inner
