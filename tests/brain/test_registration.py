@@ -73,8 +73,10 @@ def test_a_run_reaches_the_template_through_the_anatomy(head, tmp_path, rng):
     brain = Mask(nibabel.load(template).get_fdata() > 300, affine)
     points = nibabel.affines.apply_affine(affine, np.argwhere(brain.inside))
     assert apart(alignment.from_target, in_run, points) < 1
+    # The other contrast has rims that are thinner than a voxel, which no resampling can restore.
+    volumes = head.scan(SHAPE, AFFINE, in_run)[..., None]
     values = alignment.sample(volumes, brain, False)[0][0]
-    seen, expected = np.isfinite(values), head.scan(shape, affine, np.eye(4), t2_like)[brain.inside]
+    seen, expected = np.isfinite(values), nibabel.load(template).get_fdata()[brain.inside]
     assert 0.5 < seen.mean() < 0.99  # The slab does not reach the rest.
     assert np.corrcoef(values[seen], expected[seen])[0, 1] > 0.9
     with pytest.raises(bl.InputError, match="different grids"):
