@@ -64,7 +64,7 @@ def plan(study: Settings, engine: Engine) -> Step:
 
     data = design, eeg, layers(trained)
     group: dict[str, Any] = {"seed": study.seed, "threaded": True}
-    steps = {
+    steps: dict[str, Any] = {
         "published": Step(
             "The analysis as published", f"{_HERE}.analysis:published", *data, study.published, **group
         ),
