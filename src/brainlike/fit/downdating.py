@@ -15,6 +15,7 @@ from .nnls import FLAT, State, carry_on, fit_size, new_state, restart
 _LEAST_REMAINDER = 1e-4
 # An idle predictor with a slope this close to zero may offer another optimum.
 _NEAR_FLAT = 1e-9
+_STRIP = 32
 
 
 class Sums(NamedTuple):
@@ -56,8 +57,9 @@ def fit_folds(
 ) -> np.ndarray:
     """Fit without each row of `left_out` (fold, 2), where -1 is no condition. Returns which fits are sound.
 
-    `weights` and `slopes` (fold, predictor) come in as guesses and go out as answers. A fit is sound
-    if its optimum is unique, and so owes nothing to the guess, and if subtraction lost no digits.
+    `weights` and `slopes` (fold, predictor) go out as answers. `slopes` comes in as a guess at how likely
+    each predictor is to get a weight, above zero if it is expected to. A fit is sound if its optimum is
+    unique, and so owes nothing to the guess, and if subtraction lost no digits.
     """
     n_rows, n = 2 * len(sums.pairs) - 2, len(sums.cross)
     fold = _Fold(
@@ -70,7 +72,7 @@ def fit_folds(
         np.empty((capacity, n_rows)),
         np.empty((capacity, capacity + 8)),
         np.empty(capacity),
-        np.empty(capacity * capacity),
+        np.empty(_STRIP * capacity),
     )
     state = new_state(capacity)
     sound = np.zeros(len(left_out), np.bool_)
@@ -136,22 +138,16 @@ def _fit(
 ) -> bool:
     n, capacity = len(weights), len(fold.members)
     outside = np.ones(n, np.bool_)
-    size = 0
-    for j in range(n):
-        if weights[j] > 0 and size < capacity:
-            fold.members[size], outside[j] = j, False
-            size += 1
-    n_guessed = size
+    # The surest come first, since a predictor costs least to drop from the end of the factor.
+    size = n_guessed = _enlist(slopes, 0.0, outside, fold.members, 0, capacity)
     known, first_round = 0, True
     while True:
         # Past the promising predictors, the nearly promising ones: they save rounds.
-        wanted = min(8 + n_guessed // 2 if first_round else 8 + size // 8, capacity - size)
-        size = _enlist(slopes, outside, fold.members, size, wanted)
+        wanted = min(8 + n_guessed // 4 if first_round else 8 + size // 8, capacity - size)
+        size = _enlist(slopes, -np.inf, outside, fold.members, size, wanted)
         _extend(sums, fold, known, size)
-        for member in range(known, size):
-            state.weights[member] = max(weights[fold.members[member]], 0.0)
         if first_round:
-            restart(state, fold.member_gram, fold.member_cross, size)
+            restart(state, fold.member_gram, fold.member_cross, n_guessed)
         if not carry_on(state, fold.member_gram, fold.member_cross, size, np.bool_(False)):
             return False
         known, first_round = size, False
@@ -166,17 +162,21 @@ def _fit(
 
 
 @kernel_inner
-def _enlist(slopes: np.ndarray, outside: np.ndarray, members: np.ndarray, size: int, wanted: int) -> int:
-    """Append the steepest outside predictors to the working set, by insertion into a short sorted list."""
+def _enlist(
+    slopes: np.ndarray, floor: float, outside: np.ndarray, members: np.ndarray, size: int, wanted: int
+) -> int:
+    """Append the steepest outside predictors above `floor` to the working set, by sorted insertion."""
     end = size
     for j in range(len(slopes) if wanted else 0):
-        if outside[j] and (end < size + wanted or slopes[j] > slopes[members[end - 1]]):
+        if slopes[j] > floor and outside[j]:
             end = min(end + 1, size + wanted)
             place = end - 1
             while place > size and slopes[members[place - 1]] < slopes[j]:
                 members[place] = members[place - 1]
                 place -= 1
             members[place] = j
+            if end == size + wanted:
+                floor = slopes[members[end - 1]]
     for place in range(size, end):
         outside[members[place]] = False
     return end
@@ -186,18 +186,22 @@ def _enlist(slopes: np.ndarray, outside: np.ndarray, members: np.ndarray, size: 
 def _extend(sums: Sums, fold: _Fold, known: int, size: int) -> None:
     """The training sums of the members from `known` on."""
     members, gram = fold.members, fold.member_gram
-    if known == size:
-        return
     for a in range(known, size):
         fold.member_cross[a] = fold.cross[members[a]]
         for row in range(uint64(len(fold.held))):
             fold.member_held[a, row] = fold.held[row, members[a]]
-    product = fold.product[: (size - known) * size].reshape(size - known, size)
-    np.dot(fold.member_held[known:size], fold.member_held[:size].T, product)
-    for a in range(uint64(known), uint64(size)):
-        whole, held = sums.gram[members[a]], product[a - uint64(known)]
-        for b in range(a + uint64(1)):
-            gram[a, b] = gram[b, a] = whole[members[b]] - held[b]
+    # In strips, which leaves most of the upper triangle out.
+    for top in range(known, size, _STRIP):
+        end = min(top + _STRIP, size)
+        product = fold.product[: (end - top) * end].reshape(end - top, end)
+        np.dot(fold.member_held[top:end], fold.member_held[:end].T, product)
+        for a in range(uint64(top), uint64(end)):
+            whole, held = sums.gram[members[a]], product[a - uint64(top)]
+            for b in range(a + uint64(1)):
+                gram[a, b] = whole[members[b]] - held[b]
+        for b in range(uint64(end)):
+            for a in range(max(uint64(top), b + uint64(1)), uint64(end)):
+                gram[b, a] = gram[a, b]
 
 
 @kernel_inner

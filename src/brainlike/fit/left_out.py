@@ -13,6 +13,8 @@ from .problem import Problem
 from .solve import Training
 
 _LEAST_CONDITIONS = 5
+# In a guess, a weight counts for less than the slope that matches it. This sets the speed alone.
+_WEIGHT_TRUST = 1 / 3
 
 
 def predict_left_out(models: RDMs, brain: RDMs, *, over: str | None = None, intercept: bool = False) -> RDMs:
@@ -91,7 +93,9 @@ class _Design:
         fit_folds(sums, np.full((1, 2), -1), whole[0], whole[1], np.empty(1), n_predictors)
         capacity = min(n_predictors, 3 * int(np.count_nonzero(whole[0])) + 200)
         fold_bytes = 16 * n_predictors * (n + capacity // 8)
+        lengths = np.sqrt(sums.squares)
         single, alone = whole.repeat(n, 1), np.stack([np.arange(n), np.full(n, -1)], 1)
+        single[1] = _promise(whole, lengths)
         spread(
             lambda part: fit_folds(
                 sums, alone[part], single[0, part], single[1, part], np.empty(n), capacity
@@ -100,20 +104,21 @@ class _Design:
             fold_bytes,
         )
 
+        worth = _WEIGHT_TRUST * lengths * _slope_per_weight(whole, single, lengths)
+        start, without = _promise(whole, worth), _promise(single, worth)
         left_out = np.stack(pair_indices(n), 1)
         out = np.empty(len(left_out))
 
         def work(part: slice) -> None:
-            weights, slopes = np.ascontiguousarray(
-                single[:, left_out[part, 0]] + single[:, left_out[part, 1]] - whole
-            )
+            slopes = without[left_out[part, 0]] + without[left_out[part, 1]] - start
+            weights = np.zeros_like(slopes)
             offsets = np.zeros(len(weights))
             sound = fit_folds(sums, left_out[part], weights, slopes, offsets, capacity)
             out[part] = np.einsum("fp,fp->f", weights, self.centred[part]) + offsets + mean
             for pair in part.start + np.flatnonzero(~sound):
                 out[pair] = self._from_scratch(target, pair, left_out[pair])
 
-        spread(work, len(left_out), fold_bytes, least=8)
+        spread(work, len(left_out), fold_bytes, least=32)
         return out
 
     def _from_scratch(self, target: np.ndarray, pair: int, conditions: np.ndarray) -> float:
@@ -125,3 +130,16 @@ class _Design:
             return np.nan
         fit = training.fit()
         return float(fit.weights.ravel() @ self.predictors[:, pair] + fit.intercepts.item())
+
+
+def _promise(fits: np.ndarray, worth: np.ndarray) -> np.ndarray:
+    """One scale for fits (weights or slopes, fold, predictor): weights above zero, and slopes below."""
+    return np.where(fits[0] > 0, fits[0] * worth, np.minimum(fits[1], 0))
+
+
+def _slope_per_weight(whole: np.ndarray, single: np.ndarray, lengths: np.ndarray) -> float:
+    """How far leaving a condition out moves idle predictors' slopes, against the others' weights."""
+    moved, active = np.abs(single - whole).sum(1), whole[0, 0] > 0
+    weight = moved[0, active] @ lengths[active] * np.count_nonzero(~active)
+    slope = moved[1, ~active].sum() * np.count_nonzero(active)
+    return max(slope / weight, 1e-6) if weight > 0 else 1.0

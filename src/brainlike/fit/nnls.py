@@ -20,7 +20,7 @@ FLAT = 2e-14
 _LEAST_PIVOT = 1e-15
 _SOUND_PIVOT = 1e-9
 _STEPS_PER_PREDICTOR = 100
-_ONE = uint64(1)
+_ONE, _TWO, _THREE, _FOUR = uint64(1), uint64(2), uint64(3), uint64(4)
 
 Index = int | uint64
 
@@ -53,14 +53,26 @@ def _append(state: State, gram: np.ndarray, cross: np.ndarray, new: Index, least
     factor, column, k = state.factor, state.work, state.n_active[0]
     for i in range(k):
         column[i] = gram[new, state.active[i]]
+    # Four rows at a time, since these loops are too short to pay for starting them.
+    in_fours = k - k % _FOUR
+    for a in range(uint64(0), in_fours, _FOUR):
+        b, c, d = a + _ONE, a + _TWO, a + _THREE
+        va = column[a] / factor[a, a]
+        vb = (column[b] - va * factor[a, b]) * (1 / factor[b, b])
+        vc = (column[c] - va * factor[a, c] - vb * factor[b, c]) * (1 / factor[c, c])
+        vd = (column[d] - va * factor[a, d] - vb * factor[b, d] - vc * factor[c, d]) * (1 / factor[d, d])
+        column[a], column[b], column[c], column[d] = va, vb, vc, vd
+        for j in range(a + _FOUR, k):
+            column[j] -= va * factor[a, j] + vb * factor[b, j] + vc * factor[c, j] + vd * factor[d, j]
+    for i in range(in_fours, k):
+        column[i] /= factor[i, i]
+        for j in range(i + _ONE, k):
+            column[j] -= column[i] * factor[i, j]
     pivot, rest = gram[new, new], cross[new]
     for i in range(k):
-        value = column[i] / factor[i, i]
-        factor[i, k] = value
+        factor[i, k] = value = column[i]
         pivot -= value * value
         rest -= value * state.projected[i]
-        for j in range(i + _ONE, k):
-            column[j] -= value * factor[i, j]
     if pivot <= least_pivot * gram[new, new]:
         return False
     # For a dependent predictor the floor makes a long step that swaps it for one of the others.
@@ -72,7 +84,7 @@ def _append(state: State, gram: np.ndarray, cross: np.ndarray, new: Index, least
 
 
 @kernel_inner
-def _remove(state: State, position: int) -> None:
+def _remove(state: State, position: Index) -> None:
     """Drop one active predictor, and rotate the factor back to a triangle."""
     factor, projected, last = state.factor, state.projected, state.n_active[0] - _ONE
     start = uint64(position)
@@ -100,12 +112,27 @@ def _remove(state: State, position: int) -> None:
 def _unconstrained(state: State) -> None:
     """The least-squares weights of the active predictors, into `work`."""
     factor, solution, k = state.factor, state.work, state.n_active[0]
-    for back in range(k):
+    in_fours = k - k % _FOUR
+    for back in range(k - in_fours):
         i = k - _ONE - back
         rest = state.projected[i]
         for j in range(i + _ONE, k):
             rest -= factor[i, j] * solution[j]
         solution[i] = rest / factor[i, i]
+    for back in range(_FOUR, in_fours + _ONE, _FOUR):
+        a = in_fours - back
+        b, c, d = a + _ONE, a + _TWO, a + _THREE
+        ra, rb, rc, rd = state.projected[a], state.projected[b], state.projected[c], state.projected[d]
+        for j in range(a + _FOUR, k):
+            ra -= factor[a, j] * solution[j]
+            rb -= factor[b, j] * solution[j]
+            rc -= factor[c, j] * solution[j]
+            rd -= factor[d, j] * solution[j]
+        sd = rd * (1 / factor[d, d])
+        sc = (rc - factor[c, d] * sd) * (1 / factor[c, c])
+        sb = (rb - factor[b, d] * sd - factor[b, c] * sc) * (1 / factor[b, b])
+        sa = (ra - factor[a, d] * sd - factor[a, c] * sc - factor[a, b] * sb) * (1 / factor[a, a])
+        solution[a], solution[b], solution[c], solution[d] = sa, sb, sc, sd
 
 
 @kernel_inner
@@ -132,13 +159,22 @@ def _descend(state: State) -> None:
 
 
 @kernel_inner
-def restart(state: State, gram: np.ndarray, cross: np.ndarray, n: int) -> None:
-    """Begin a new problem from `state.weights[:n]`: zeros, or a guess at the answer."""
+def restart(state: State, gram: np.ndarray, cross: np.ndarray, n_guessed: int) -> None:
+    """Begin a new problem with those of the first `n_guessed` predictors that keep a positive weight."""
     state.n_active[0] = 0
-    for j in range(uint64(n)):
-        if not (state.weights[j] > 0 and _append(state, gram, cross, j, _SOUND_PIVOT)):
-            state.weights[j] = 0.0
-    _descend(state)
+    state.weights[:] = 0
+    for j in range(uint64(n_guessed)):
+        _append(state, gram, cross, j, _SOUND_PIVOT)
+    while True:
+        _unconstrained(state)
+        k = state.n_active[0]
+        for back in range(k):
+            if state.work[k - _ONE - back] <= 0:
+                _remove(state, k - _ONE - back)
+        if state.n_active[0] == k:
+            break
+    for i in range(k):
+        state.weights[state.active[i]] = state.work[i]
 
 
 @kernel_inner
@@ -156,9 +192,9 @@ def _steepest(state: State, gram: np.ndarray, cross: np.ndarray, n: Index) -> No
     slopes, weights, active, k = state.slopes, state.weights, state.active, state.n_active[0]
     for j in range(n):
         slopes[j] = cross[j]
-    in_fours = k - k % uint64(4)
-    for i in range(uint64(0), in_fours, uint64(4)):
-        a, b, c, d = active[i], active[i + _ONE], active[i + uint64(2)], active[i + uint64(3)]
+    in_fours = k - k % _FOUR
+    for i in range(uint64(0), in_fours, _FOUR):
+        a, b, c, d = active[i], active[i + _ONE], active[i + _TWO], active[i + _THREE]
         wa, wb, wc, wd = weights[a], weights[b], weights[c], weights[d]
         for j in range(n):
             slopes[j] -= wa * gram[a, j] + wb * gram[b, j] + wc * gram[c, j] + wd * gram[d, j]

@@ -105,7 +105,7 @@ def whiten_each(patterns: np.ndarray, standard: np.ndarray, dof: int) -> np.ndar
 
 
 def _shrinkage(
-    fourth: np.ndarray, second: np.ndarray, total: np.ndarray, n_samples: int, dof: int
+    fourth: np.ndarray, second: np.ndarray, total: np.ndarray, n_samples: int, dof: float
 ) -> np.ndarray:
     """`total` is `second` with each channel's product with itself."""
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -122,7 +122,4 @@ def noise_shrinkage(
     `fourth` sums the squared products of different channels over the samples.
     """
     total = np.vdot(product, product)
-    second = total - (squares**2).sum()
-    if second <= 1e-12 * total:
-        return 1.0
-    return float(np.clip(n_samples / dof**2 * (dof * fourth / second - 1), _LEAST_SHRINKAGE, 1))
+    return float(_shrinkage(np.asarray(fourth), total - (squares**2).sum(), total, n_samples, dof))
