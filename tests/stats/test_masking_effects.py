@@ -8,6 +8,7 @@ from scipy.spatial.distance import pdist
 
 from brainlike.core.errors import BrainlikeWarning, InputError
 from brainlike.fit.experiment import Experiment, LayerScores
+from brainlike.fit.layer_fits import fit_layers
 from brainlike.simulate.masking.epochs import simulate_epochs
 from brainlike.stats.bands import Curve, simultaneous
 from brainlike.stats.held_out_scores import held_out_replicates
@@ -223,3 +224,24 @@ def test_the_order_of_the_stimulus_table_changes_nothing():
 def test_designs_that_cannot_be_tested_are_refused(sizes, options, message):
     with pytest.raises(InputError, match=message):
         quick(build(tiny(**sizes), **options))
+
+
+def test_unequal_cells_give_unrelated_noise_no_score(rng):
+    objects = [
+        (category, f"{category}{n}") for index, category in enumerate("abcdef") for n in range(4 + 4 * index)
+    ]
+    stimuli = pd.DataFrame(objects, columns=["category", "image"])
+    trials = pd.DataFrame({"image": [*stimuli["image"]] * 2, "mask": np.repeat(["no", "yes"], len(stimuli))})
+
+    def noise(*shape):  # On a pattern that all images share, as an evoked response is.
+        return rng.normal(size=shape) + 2 * rng.normal(size=shape[1:])
+
+    networks = [LayerScores({"only": noise(len(stimuli), 60)}, "net", 1, seed) for seed in range(3)]
+    eeg = {subject: noise(len(trials), 40, 3) for subject in range(6)}
+    experiment = Experiment(
+        stimuli, eeg, networks, tables=trials, times=[0, 0.1, 0.2], object=None, cell="category"
+    )
+    assert abs(masking_effects(experiment, controls=False).data["score"].mean()) < 0.1
+    fits = fit_layers(experiment, resamples=4)
+    for side in ("train_image", "test_image"):
+        assert (fits[side].to_pandas().T.groupby(stimuli["category"].to_numpy()).sum().nunique() == 1).all()

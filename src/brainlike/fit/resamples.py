@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from ..core.errors import InputError, check_choice, check_count
 from .experiment import Experiment
@@ -11,7 +12,7 @@ from .splits import HoldOut, make_splits
 
 @dataclass(frozen=True)
 class Resamples:
-    """Masks (split, subject or image). An image can be on neither side where cells are held out."""
+    """Masks (split, subject or image). Where cells are held out or unequal, an image can be on no side."""
 
     test_subjects: np.ndarray
     train_images: np.ndarray
@@ -46,7 +47,28 @@ def draw_resamples(
     if test_cells is not None:
         in_test_cell = tested["condition"][:, experiment.cell_of_image]
         train, test = train & ~in_test_cell, test & in_test_cell
-    return Resamples(tested["subject"], train, test)
+    rng = np.random.default_rng([seed, 1])
+    sides = (
+        [evened(experiment, images, experiment.object_of_image, rng) for images in side]
+        for side in (train, test)
+    )
+    return Resamples(tested["subject"], *map(np.array, sides))
+
+
+def evened(
+    experiment: Experiment, chosen: np.ndarray, groups: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """The mask `chosen` (image,), thinned at random until its cells hold equally many images.
+
+    An average of fewer is noisier, and so further from the other cells, in a brain and in a network alike:
+    unrelated RDMs would correlate. A cell keeps as many of its `groups` (image,) as it can.
+    """
+    by_name = np.argsort(experiment.images)
+    order = rng.permutation(by_name[chosen[by_name]])
+    images = pd.DataFrame({"cell": experiment.cell_of_image[order], "group": groups[order]}, order)
+    images = images.iloc[np.argsort(images.groupby(["cell", "group"]).cumcount().to_numpy(), kind="stable")]
+    kept = images.groupby("cell").head(min(images["cell"].value_counts(), default=0))
+    return np.isin(np.arange(len(chosen)), kept.index)
 
 
 def stimulus_rule(experiment: Experiment, test: float, split_by: str) -> HoldOut:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..fit.experiment import Experiment
+from ..fit.resamples import evened
 
 # A cell must keep an object in each half when one is left out.
 LEAST_OBJECTS = 4
@@ -29,6 +30,8 @@ class ObjectSplits:
     """(split, participant) codes from 0."""
     groups: np.ndarray
     """(group, stratum) units that are also left out together, which shows how they interact."""
+    used: np.ndarray
+    """(split, image) those that are averaged: in each half, equally many of every cell."""
 
     @classmethod
     def draw(cls, experiment: Experiment, n_splits: int, rng: np.random.Generator) -> "ObjectSplits":
@@ -46,13 +49,19 @@ class ObjectSplits:
         folds = [rng.permutation(len(experiment.subjects)) % _PARTICIPANT_FOLDS for _ in range(n_splits)]
         members = [np.flatnonzero(strata == stratum) for stratum in range(strata.max() + 1)]
         groups = np.transpose([rng.permutation(np.resize(each, _GROUPS)) for each in members])
-        return cls(units[experiment.object_of_image], strata, np.array(sides), np.array(folds), groups)
+        of_image = units[experiment.object_of_image]
+        used = [
+            evened(experiment, side[of_image] == 0, of_image, rng)
+            | evened(experiment, side[of_image] == 1, of_image, rng)
+            for side in sides
+        ]
+        return cls(of_image, strata, np.array(sides), np.array(folds), groups, np.array(used))
 
     def weights(self, split: int, side: int, without: Sequence[int] = ()) -> np.ndarray:
         """(image,): 1 for the images of one half."""
         kept = 1.0 * (self.sides[split] == side)
         kept[list(without)] = 0
-        return kept[self.unit_of_image]
+        return kept[self.unit_of_image] * self.used[split]
 
 
 def _units(experiment: Experiment, shown: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:

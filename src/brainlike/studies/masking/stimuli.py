@@ -18,7 +18,6 @@ from .plan import Design
 from .settings import Stimuli
 
 _EXAMPLES, _FRAMES, _PIXELS = 5, 5, 192
-_UNEVEN = 1.1
 
 
 def design(folder: Path, stimuli: Stimuli, states: dict[str, str]) -> Design:
@@ -40,11 +39,10 @@ def design(folder: Path, stimuli: Stimuli, states: dict[str, str]) -> Design:
     alike = pd.Series(images).groupby(list(pixels.values()), sort=False).agg(list)
     notes += [f"The images {listing(names)} are identical." for names in alike if len(names) > 1]
     sizes = pd.DataFrame(columns).value_counts(["category", "background"])
-    if sizes.max() > _UNEVEN * sizes.min():
+    if sizes.max() > sizes.min():
         notes.append(
-            f"Cells hold from {sizes.min()} to {sizes.max()} images. An average of fewer is noisier, and so "
-            "further from the others, in the EEG and in a network alike. That alone gives a network a score "
-            "above zero; compare with the untrained networks, or equal the cells."
+            f"Cells hold from {sizes.min()} to {sizes.max()} images. Each split averages equally many "
+            "of every cell, drawn at random, since unequal cells would give any network a score above zero."
         )
     return Design(columns, states, joint_sha256(pixels), notes)
 
