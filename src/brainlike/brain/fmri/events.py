@@ -21,8 +21,8 @@ def read_events(events: TableLike, tr: float, stimulus: str, baseline: Sequence[
 
     The other columns stay, as text, and the table's own `trial_type` as `written_trial_type`.
     """
-    source = None
-    if isinstance(events, str | Path) and has_format(source := Path(events), ".prt"):
+    source = Path(events) if isinstance(events, str | Path) else None
+    if source and has_format(source, ".prt"):
         from .brainvoyager import read_prt
 
         events, stimulus = read_prt(source, tr), "trial_type"

@@ -29,6 +29,6 @@ class Processing(Options):
     highpass: Amount = HIGHPASS
     confounds: Annotated[bool | list[str], PlainValidator(_columns)] = True
     """Columns of the confounds table, with `*` for any text. By default, those of head motion."""
-    baseline: Names = Field(["baseline", "fixation", "rest"])
+    baseline: Names = Field(default=["baseline", "fixation", "rest"])
     hrf: Literal["spm", "glover"] = "spm"
     noise: Literal["ar1", "ols"] = "ar1"
