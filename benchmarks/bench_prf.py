@@ -45,7 +45,7 @@ def rows():
     values, theirs = peer["values"], peer["found"]
     run = MappingRun(values, peer["apertures"], peer["response"], drift_terms(len(values), 1, None))
     ours_s, ours = best_of(lambda: fit_prfs(run, Screen(2 * EDGE, 2 * EDGE), grid=GRID), 3)
-    for name, count in {"real": peer["real"], "all": VOXELS}.items():
+    for name, count in {"real": int(peer["real"]), "all": VOXELS}.items():
         better, near = agreement(ours[:count], theirs[:count])
         medians = f"median R² {ours['r2'][:count].median():.3f} against {np.median(theirs[:count, 3]):.3f}"
         print(

@@ -34,6 +34,7 @@ def prf(
     drop: Annotated[int, Option(help="First volumes to leave out. They still need apertures.")] = 0,
     highpass: Annotated[float, Option(help="Hz; 0 removes only the mean.")] = 1 / 128,
     hrf: Annotated[str, Option(metavar="spm|glover", help="The haemodynamic response.")] = "spm",
+    delay: Annotated[float | None, Option(help="Seconds to shift the HRF by.  [default: fitted]")] = None,
     scale: Annotated[bool, Option(help="To percent of each voxel's mean in the run.")] = True,
 ) -> None:
     """Fit Gaussian population receptive fields, and write NIfTI maps."""
@@ -58,12 +59,15 @@ def prf(
     steps = {"tr": tr, "drop": drop, "highpass": highpass or False, "hrf": hrf, "scale": scale}
     scans = read_scans(runs, mask=mask, label=region, **steps)  # type: ignore[arg-type]
     own = frames if len(frames) > 1 else apertures_by_run(frames[0], scans.runs)
-    maps = retinotopic_maps(scans, own, screen, wedges=[place - 1 for place in wedges], conditions=conditions)
+    maps = retinotopic_maps(
+        scans, own, screen, wedges=[place - 1 for place in wedges], conditions=conditions, delay=delay
+    )
     record = {
         "brainlike": __version__,
         **context.params,
         "steps": scans.steps + maps.steps,
         "notes": maps.notes,
+        "delay": maps.delay,
     }
     with replacing_in(out) as draft:
         for name, image in maps.images().items():
@@ -71,5 +75,6 @@ def prf(
         (draft / "prf.json").write_text(json.dumps(record, indent=2, default=str) + "\n")
     good = (maps.table["r2"] >= _WELL_FITTED).sum()
     show(
-        f"{good:,} of {maps.mask.count:,} voxels fit with an R² of {_WELL_FITTED} or more. The maps are in {out}"
+        f"{good:,} of {maps.mask.count:,} voxels reach an R² of {_WELL_FITTED}, with the HRF delayed by "
+        f"{maps.delay:g} s. The maps are in {out}"
     )

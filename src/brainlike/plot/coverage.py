@@ -13,6 +13,7 @@ from .style import PAGE_INCHES, SMALL, colours, panels, plain
 
 _MOST_COLUMNS, _PANEL_INCHES = 5, 3.2
 _GAP, _HEADING_INCHES, _LEGEND_INCHES = 0.07, 0.24, 0.35
+_COVERED = "#F6EBC4"
 
 Edges = tuple[float, float, float, float]
 """Left, right, bottom and top in degrees."""
@@ -64,26 +65,19 @@ def plot_coverage(
     shades = dict(zip(areas, colours(len(areas), ordered=False), strict=True))
     for area, colour in shades.items():
         fields = np.concatenate([one.fields[area] + (*origin, 0) for one, origin in placed])
-        # Fainter where there are more, so that the pile of discs stays see-through.
-        alpha = float(np.clip(6 * len(each) / max(len(fields), 1), 0.02, 0.15))
-        discs = {
-            "offsets": fields[:, :2],
-            "offset_transform": axes.transData,
-            "alpha": alpha,
-            "rasterized": True,
-        }
-        sides = 2 * fields[:, 2]
-        axes.add_collection(EllipseCollection(sides, sides, 0, units="xy", facecolors=colour, **discs))
+        sides, places = 2 * fields[:, 2], {"offsets": fields[:, :2], "offset_transform": axes.transData}
+        discs = EllipseCollection(sides, sides, 0, units="xy", facecolors=_COVERED, zorder=0, **places)
+        axes.add_collection(discs).set_rasterized(True)
         axes.plot(*fields[:, :2].T, color=colour, markersize=3.5, **dots)
     for one, (x, y) in placed:
         top = y + height / 2 + 0.04 * per_inch
         axes.text(x - width / 2, top, plain(one.name[:12]), size=SMALL + 1, weight="bold")
         counts = "  ".join(f"{area[:6]}: {len(fields)}" for area, fields in one.fields.items())
         axes.text(x + width / 2, top, plain(counts if len(areas) <= 2 else ""), size=SMALL, ha="right")
-    for name, (left, _, _, top) in parts.items():
-        place = origins[0] + (left + 0.03 * per_inch, top - 0.03 * per_inch)
-        axes.text(*place, plain(name), size=SMALL - 1, va="top", color="0.2")
-    keys = shades | {"in no region": "0.6"}
+    for name, (left, _, bottom, _) in parts.items():
+        place = origins[0] + (left + 0.03 * per_inch, bottom + 0.02 * per_inch)
+        axes.text(*place, plain(name), size=SMALL - 1, va="bottom", color="0.2")
+    keys = shades | {"in no region": "0.6", "covered by a region": _COVERED}
     handles = [Line2D([], [], color=colour, linestyle="none", marker="o") for colour in keys.values()]
     figure.legend(
         handles, list(map(plain, keys)), loc="lower center", ncols=len(keys), fontsize=SMALL, frameon=False

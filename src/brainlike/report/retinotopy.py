@@ -43,6 +43,9 @@ def regions_section(regions: Mapping[str, VisualRegions], title: str = "Regions"
     blocks.append(Table(f"Each region's voxels{share}.", ["Participant", *first.masks], rows))
     if first.parts:
         blocks += _rule_tables(counts_table(regions))
+    if any(own.delay for own in regions.values()):
+        delays = ", ".join(f"{subject}: {own.delay or 0:+g}" for subject, own in regions.items())
+        blocks.append(f"Seconds by which the HRF of each participant's mapping runs was delayed: {delays}.")
     notes = attributed({subject: [*own.notes, *_small(own)] for subject, own in regions.items()})
     return Section(title, [*blocks, Bullets(notes)] if notes else blocks)
 
@@ -84,9 +87,9 @@ def _rule_tables(counts: pd.DataFrame) -> list[Table]:
 def _coverage_picture(regions: Mapping[str, VisualRegions], first: VisualRegions) -> Picture:
     size = first.screen.width, first.screen.height
     caption = (
-        f"Each participant's visual field, {size[0]:g}° wide and {size[1]:g}° high, with fixation at its centre. "
-        "Dots are the centres of well-fitted pRFs. Those of a region are coloured by area, counted above the "
-        "panel, and drawn out to 2 sigma. Boxes are the parts of the field."
+        f"Each participant's visual field, {size[0]:g}° wide and {size[1]:g}° high, centred on fixation. "
+        "Dots are the centres of well-fitted pRFs. Those of a region are coloured by area and counted above "
+        "the panel; the tint is what they cover out to 2 sigma. Boxes are the parts of the field."
     )
     parts = {name: astuple(rectangle) for name, rectangle in first.parts.items()}
     each = [_panel(subject, own.voxels) for subject, own in regions.items()]

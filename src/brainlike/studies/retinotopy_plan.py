@@ -115,7 +115,7 @@ def _retinotopic_maps(
     recordings = [one for own in entries for one in own]
     scans = person.scans(f"Mapping runs of participant {person.subject}", recordings, areas)
     # A voxel that the grid leaves just short of the threshold may pass it once it is refined.
-    fit = settings.size or size, settings.conditions, min(settings.min_r2, 0.1) / 2
+    fit = settings.size or size, settings.conditions, settings.delay, min(settings.min_r2, 0.1) / 2
     return Step(f"pRFs of participant {person.subject}", f"{_STEPS}:maps", scans, groups, *fit)
 
 

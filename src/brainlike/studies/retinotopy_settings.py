@@ -76,6 +76,8 @@ class Retinotopy(Section, RegionRules):
     size: Annotated[list[PositiveFloat], Field(min_length=2, max_length=2)] | None = None
     """The apertures' width and height in degrees, if they are not those of the scenes."""
     conditions: Annotated[int, Field(ge=2)] = 8
+    delay: Annotated[float, Field(ge=-10, le=10)] | None = None
+    """Seconds by which the mapping runs' HRF is shifted. By default it is fitted to each participant."""
     localiser: Localiser | None = None
 
     masks: Annotated[dict[str, Masks], Field(min_length=1)] | None = None

@@ -27,9 +27,10 @@ def maps(
     groups: Sequence[tuple[Path, int, bool]],
     size: Sequence[float],
     conditions: int,
+    delay: float | None,
     refine_above: float,
 ) -> VoxelMaps:
-    """Each group is some apertures, the number of runs in turn that they serve, and whether they are a wedge."""
+    """A group is some apertures, how many of the runs in turn they serve, and whether they are a wedge."""
     apertures, wedges = [], []
     for source, count, wedge in groups:
         first = len(apertures)
@@ -37,7 +38,7 @@ def maps(
         wedges += range(first, first + count) if wedge else []
     screen = Screen(*size)
     return retinotopic_maps(
-        scans, apertures, screen, wedges=wedges, conditions=conditions, refine_above=refine_above
+        scans, apertures, screen, wedges=wedges, conditions=conditions, delay=delay, refine_above=refine_above
     )
 
 

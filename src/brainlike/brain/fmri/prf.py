@@ -1,7 +1,7 @@
 """Gaussian population receptive fields: the best of a grid, then damped Gauss-Newton steps."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,10 @@ _SIZES, _LEAST_SIGMA, _MOST_ACROSS = 24, 0.2, 40
 # A field that no aperture reaches could still fit, by its far tail and an absurd gain.
 _LEAST_OVERLAP = 1e-3
 _REACH = 1.5  # How far out a centre may move, in units of the screen's edge.
-_MOST_STEPS, _SETTLED_R2, _FIRST_DAMPING = 40, 1e-6, 1e-2
+_MOST_STEPS, _FIRST_DAMPING = 40, 1e-2
+# A fit ends when a step promises less than this share of the residual: under a tenth of a standard error.
+_SETTLED, _TINY = 1e-5, 1e-9
+_DELAYS, _BEST_VOXELS, _CLEARLY_BETTER = (-3, -2, -1, 0, 1, 2, 3), 100, 0.01
 
 
 def prf_grid(screen: Screen) -> np.ndarray:
@@ -49,37 +52,87 @@ def fit_prfs(
     out. Voxels whose best grid field has an `r2` below `refine_above` keep that field.
     """
     runs = [runs] if isinstance(runs, MappingRun) else runs
-    count = voxel_count(runs)
-    grid = prf_grid(screen) if grid is None else as_fields(grid)
-    shapes, numbers = outlines([run.apertures for run in runs], screen)
-    basis, mixing = _span(runs, numbers, shapes.count)
-    overlaps = shapes.overlaps(grid)[0]
-    courses = mixing @ overlaps
-    sizes = np.linalg.norm(courses, axis=0)
-    reached = (overlaps.max(0) >= _LEAST_OVERLAP) & (sizes > _LEAST_OVERLAP**2)
-    if not reached.any():
-        raise InputError("The apertures would make no field of the grid respond: they must move over it.")
-    model = _Model(shapes, mixing, *_limits(grid, screen))
-    grid, courses, sizes = grid[reached], courses[:, reached] / sizes[reached], sizes[reached]
-    found = np.full((count, 5), np.nan)
-
-    def fit(part: slice) -> None:
-        data, total = projected(runs, basis, part)
-        matches = data.T @ courses
-        best = matches.argmax(1)
-        match = np.take_along_axis(matches, best[:, None], 1)[:, 0].clip(0)
-        fields, gain, r2 = grid[best], match / sizes[best], match**2 / total
-        good = (match > 0) & (r2 >= refine_above)
-        fields[good], gain[good], r2[good] = model.refined(fields[good], data[:, good], total[good])
-        fields[~(match > 0)] = np.nan
-        found[part] = np.column_stack([fields, gain, r2])
-        advance(len(total))
-
-    with progress("Fitting receptive fields", count) as advance:
-        spread(fit, count, 8 * (len(grid) + 3 * len(basis)), least=1024)
-    x, y, sigma, gain, r2 = found.T
+    with progress("Fitting receptive fields", voxel_count(runs)) as advance:
+        x, y, sigma, gain, r2 = _Search(runs, screen, grid).fit(runs, refine_above, advance).T
     places = {"x": x, "y": y, "sigma": sigma, "eccentricity": np.hypot(x, y), "angle": polar_angle(x, y)}
     return pd.DataFrame(places | {"gain": gain, "r2": r2})
+
+
+def best_delay(
+    runs_at: Callable[[float], Sequence[MappingRun]], screen: Screen, *, grid: ArrayLike | None = None
+) -> float:
+    """Seconds by which a participant's response follows the HRF, within 3, from their best voxels.
+
+    `runs_at` gives the same runs for any delay. The answer is 0 unless another delay fits clearly better:
+    where apertures move one way only, a delay and a shift of every field look alike.
+    """
+    voxel_count(runs := runs_at(0))
+    search = _Search(runs, screen, grid)
+    rough = np.nan_to_num(search.fit(runs, np.inf)[:, -1])
+    best = np.argsort(-rough, kind="stable")[: min(_BEST_VOXELS, np.sum(rough >= 2 * REFINE_ABOVE))]
+    if not len(best):
+        return 0.0
+
+    def fitted(delay: float) -> float:
+        few = [replace(run, values=run.values[:, best]) for run in runs_at(delay)]
+        return float(search.fit(few, 0)[:, -1].mean())
+
+    scores = np.array([fitted(delay) for delay in _DELAYS])
+    middle = int(np.clip(scores.argmax(), 1, len(scores) - 2))
+    parabola = np.polyfit(_DELAYS[middle - 1 : middle + 2], scores[middle - 1 : middle + 2], 2)
+    near = np.linspace(_DELAYS[middle - 1], _DELAYS[middle + 1], 21)
+    expected = np.polyval(parabola, near)
+    clear = expected.max() - scores[_DELAYS.index(0)] >= _CLEARLY_BETTER
+    return round(float(near[expected.argmax()]), 1) if clear else 0.0
+
+
+class _Search:
+    """What depends on the apertures and the grid alone."""
+
+    def __init__(self, runs: Sequence[MappingRun], screen: Screen, grid: ArrayLike | None) -> None:
+        self.grid = prf_grid(screen) if grid is None else as_fields(grid)
+        self.shapes, self.numbers = outlines([run.apertures for run in runs], screen)
+        self.overlaps = self.shapes.overlaps(self.grid)[0]
+        self.limits = _limits(self.grid, screen)
+
+    def fit(
+        self, runs: Sequence[MappingRun], refine_above: float, advance: Callable[[float], None] | None = None
+    ) -> np.ndarray:
+        """(voxel, 5) of x, y, sigma, gain and R²."""
+        basis, mixing = _span(runs, self.numbers, self.shapes.count)
+        courses = mixing @ self.overlaps
+        sizes = np.linalg.norm(courses, axis=0)
+        reached = (self.overlaps.max(0) >= _LEAST_OVERLAP) & (sizes > _LEAST_OVERLAP**2)
+        if not reached.any():
+            raise InputError("The apertures would make no field of the grid respond: they must move over it.")
+        model = _Model(self.shapes, mixing, *self.limits)
+        grid, courses, sizes = self.grid[reached], courses[:, reached] / sizes[reached], sizes[reached]
+        found = np.empty((voxel_count(runs), 5))
+
+        def fit(part: slice) -> None:
+            data, total = projected(runs, basis, part)
+            best = _best_matches(data, courses)
+            match = np.einsum("kv,kv->v", data, courses[:, best]).clip(0)
+            fields, gain, r2 = grid[best], match / sizes[best], match**2 / total
+            good = (match > 0) & (r2 >= refine_above)
+            fields[good], gain[good], r2[good] = model.refined(fields[good], data[:, good], total[good])
+            fields[~(match > 0)] = np.nan
+            found[part] = np.column_stack([fields, gain, r2])
+            if advance:
+                advance(len(total))
+
+        spread(fit, len(found), 8 * (3 * len(basis) + 12 * self.shapes.count), least=4096)
+        return found
+
+
+def _best_matches(data: np.ndarray, courses: np.ndarray) -> np.ndarray:
+    best = np.empty(data.shape[1], int)
+
+    def search(part: slice) -> None:
+        best[part] = (data[:, part].T @ courses).argmax(1)
+
+    spread(search, len(best), 8 * courses.shape[1], least=128)
+    return best
 
 
 def _span(runs: Sequence[MappingRun], numbers: list[np.ndarray], count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -121,7 +174,8 @@ class _Model:
         damping, moving = np.full(len(places), _FIRST_DAMPING), np.arange(len(places))
         for _ in range(_MOST_STEPS):
             step, hope = self._step(places[moving], slope[moving], curvature[moving], damping[moving])
-            moving, step = moving[hope > _SETTLED_R2], step[hope > _SETTLED_R2]
+            worthwhile = hope > _SETTLED * (1 - r2[moving]) + _TINY
+            moving, step = moving[worthwhile], step[worthwhile]
             if not len(moving):
                 break
             tried = (places[moving] + step).clip(self.low, self.high)
@@ -153,7 +207,7 @@ class _Model:
         """The step, and about how much R² it should add. What presses against a limit stays there."""
         free = ~np.where(slope > 0, places >= self.high, places <= self.low)
         slope, curvature = slope * free, curvature * free[:, None] * free[:, :, None]
-        scale = np.diagonal(curvature, axis1=1, axis2=2) + _SETTLED_R2
-        damped = curvature + (damping[:, None] * scale + _SETTLED_R2**2)[:, None] * np.eye(3)
+        scale = np.diagonal(curvature, axis1=1, axis2=2) + _SETTLED
+        damped = curvature + (damping[:, None] * scale + _TINY**2)[:, None] * np.eye(3)
         step = np.linalg.solve(damped, slope[..., None])[..., 0]
         return step, np.einsum("va,va->v", step, slope)

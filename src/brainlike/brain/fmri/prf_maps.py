@@ -13,9 +13,11 @@ from ...stimuli.field import Screen
 from ..volumes import Mask
 from .fits import Fits
 from .polar import CONDITIONS, polar_angles
-from .prf import REFINE_ABOVE, fit_prfs
-from .prf_runs import with_apertures
+from .prf import REFINE_ABOVE, best_delay, fit_prfs
+from .prf_runs import MappingRun, with_apertures
 from .runs import Run, Scans
+
+_MOST_DELAY = 10
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class VoxelMaps:
     steps: list[str] = field(default_factory=list)
     """What was done, in sentences."""
     notes: list[str] = field(default_factory=list)
+    delay: float | None = None
+    """Seconds by which the HRF of the pRFs was shifted."""
 
     def at(self, mask: Mask) -> pd.DataFrame:
         """A row for each voxel of another mask, with NaN where there is no value."""
@@ -58,21 +62,36 @@ def retinotopic_maps(
     *,
     wedges: Sequence[int] = (),
     conditions: int = CONDITIONS,
+    delay: float | None = None,
     grid: ArrayLike | None = None,
     refine_above: float = REFINE_ABOVE,
 ) -> VoxelMaps:
-    """The pRFs from all runs, each with its apertures; and polar angles from those at the positions `wedges`."""
+    """pRFs from all runs, each with its apertures; and polar angles from those at the positions `wedges`.
+
+    The HRF comes `delay` seconds later than usual. By default, the runs decide.
+    """
     if len(apertures) != len(scans.runs):
         raise InputError(f"There are {len(scans.runs)} runs, but apertures for {len(apertures)}.")
-    runs = [with_apertures(run, own, scans.hrf) for run, own in zip(scans.runs, apertures, strict=True)]
+    if delay is not None and not abs(delay) <= _MOST_DELAY:
+        raise InputError(f"delay is in seconds, from -{_MOST_DELAY} to {_MOST_DELAY}; got {delay!r}.")
+
+    def runs_at(seconds: float) -> list[MappingRun]:
+        pairs = zip(scans.runs, apertures, strict=True)
+        return [with_apertures(run, own, scans.hrf, seconds) for run, own in pairs]
+
+    fitted = delay is None
+    runs = runs_at(delay := best_delay(runs_at, screen, grid=grid) if delay is None else delay)
     polar = [polar_angles([runs[index] for index in wedges], screen, conditions)] if len(wedges) else []
     table = pd.concat([fit_prfs(runs, screen, grid=grid, refine_above=refine_above), *polar], axis=1)
     steps = [f"Polar angles were mapped by cross-correlation with {conditions} conditions."] * len(polar)
     steps.append(
         "A circular Gaussian population receptive field with a positive gain was fitted to each voxel's "
-        f"mapping runs, on a grid and then, from {refine_above:.0%} of variance explained, by Gauss-Newton steps."
+        f"mapping runs, on a grid and then, from {refine_above:.0%} of variance explained, "
+        "by Gauss-Newton steps."
     )
-    return VoxelMaps(scans.mask, table, steps, scans.notes)
+    how = "by a delay fitted to the best voxels" if fitted else f"by {delay:g} s"
+    steps += [f"For the mapping runs, the HRF was shifted {how}."] * bool(fitted or delay)
+    return VoxelMaps(scans.mask, table, steps, scans.notes, delay)
 
 
 def localiser_maps(

@@ -8,11 +8,11 @@ cost follows the outline's length rather than the area.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from math import erf, exp, pi, sqrt
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
+from scipy.special import ndtr
 
 from ...core.errors import InputError
 from ...core.kernel import kernel_summing
@@ -24,7 +24,10 @@ MOST_PIXELS = 200
 """Along the longer side. Finer apertures are averaged down to it."""
 
 _LANES = 32  # Fields that share one pass over the corners, in vector instructions.
-_FAR = 7.0  # Sigmas, beyond which a tail holds about 1e-12.
+# The normal integral comes from a Taylor series about the nearest node: good to 1e-11, and faster than erf.
+_FAR, _PER_SIGMA = 7, 128
+_NODES = np.linspace(-_FAR, _FAR, 2 * _FAR * _PER_SIGMA + 1)
+_BELOW, _DENSITY = ndtr(_NODES), np.exp(-0.5 * _NODES**2) / np.sqrt(2 * np.pi)
 
 
 @dataclass(frozen=True)
@@ -103,14 +106,16 @@ def as_fields(fields: ArrayLike) -> np.ndarray:
 @kernel_summing
 def _tabulate(edges: np.ndarray, centre: float, sigma: float, lane: int, table: np.ndarray) -> None:
     """The mass below each edge, and its derivatives by the centre and by log sigma."""
+    narrowness = 1 / sigma
     for edge in range(len(edges)):
-        z = (edges[edge] - centre) / sigma
-        if abs(z) > _FAR:
-            below, density = (1.0 if z > 0 else 0.0), 0.0
-        else:
-            below, density = 0.5 + 0.5 * erf(z / sqrt(2)), exp(-0.5 * z * z) / sqrt(2 * pi)
-        table[edge, 0, lane] = below
-        table[edge, 1, lane] = -density / sigma
+        z = min(_FAR, max(-_FAR, (edges[edge] - centre) * narrowness))
+        node = np.uint64((z + _FAR) * _PER_SIGMA + 0.5)
+        near = _NODES[node]
+        off = z - near
+        tilt, bend = near * off, (near * near - 1) * off * off
+        density = _DENSITY[node] * (1 - tilt + bend * 0.5)
+        table[edge, 0, lane] = _BELOW[node] + _DENSITY[node] * off * (1 - tilt * 0.5 + bend * (1 / 6))
+        table[edge, 1, lane] = -density * narrowness
         table[edge, 2, lane] = -density * z
 
 
@@ -141,10 +146,10 @@ def _overlaps(
                 # Rows run against y, hence the sign.
                 row, column, weight = np.uint64(rows[corner]), np.uint64(columns[corner]), -weights[corner]
                 if len(out) == 1:
-                    for lane in range(lanes):
+                    for lane in range(_LANES):
                         sums[0, lane] += weight * across[column, 0, lane] * down[row, 0, lane]
                     continue
-                for lane in range(lanes):
+                for lane in range(_LANES):
                     left, below = weight * across[column, 0, lane], weight * down[row, 0, lane]
                     sums[0, lane] += left * down[row, 0, lane]
                     sums[1, lane] += below * across[column, 1, lane]

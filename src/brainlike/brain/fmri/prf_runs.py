@@ -48,6 +48,7 @@ def mapping_run(
     tr: float,
     *,
     hrf: str = "spm",
+    delay: float = 0,
     highpass: float | None = HIGHPASS,
     confounds: np.ndarray | None = None,
 ) -> MappingRun:
@@ -55,17 +56,17 @@ def mapping_run(
     if not 0 < tr < np.inf:
         raise InputError(f"tr is a number of seconds above 0; got {tr!r}.")
     _check_lengths("The run", len(values), len(apertures))
-    response = response_matrix(len(apertures), tr, hrf=hrf)
+    response = response_matrix(len(apertures), tr, tr * np.arange(len(values)) - delay, hrf)
     return MappingRun(
         np.asarray(values), apertures, response, nuisance_terms(len(values), tr, highpass, confounds)
     )
 
 
-def with_apertures(run: "Run", apertures: np.ndarray, hrf: str) -> MappingRun:
+def with_apertures(run: "Run", apertures: np.ndarray, hrf: str, delay: float = 0) -> MappingRun:
     """From a run that was read from a file. The apertures cover its dropped volumes too."""
     _check_lengths(run.source, len(run.values) + run.dropped, len(apertures))
     return MappingRun(
-        run.values, apertures, response_matrix(len(apertures), run.tr, run.times, hrf), run.nuisance
+        run.values, apertures, response_matrix(len(apertures), run.tr, run.times - delay, hrf), run.nuisance
     )
 
 

@@ -32,7 +32,8 @@ class VisualRegions:
     screen: Screen = SCREEN
     parts: dict[str, Rectangle] = field(default_factory=dict)
     """Empty for ready masks, which have no maps either."""
-    sigmas: float = RULES.sigmas
+    delay: float | None = None
+    """Seconds by which the HRF of the pRFs was shifted."""
     steps: list[str] = field(default_factory=list)
     """What was done, in sentences."""
     notes: list[str] = field(default_factory=list)
@@ -98,12 +99,12 @@ def visual_regions(
             counts += [(name, area, part, *entry) for entry in left.items()]
         tables.append(voxels)
     step = (
-        f"A region held the labelled voxels of an area whose pRF, out to {rules.sigmas:g} sigma, lay inside its "
-        "part of the field, and that passed each rule in the table of voxel counts."
+        f"A region held the labelled voxels of an area whose pRF, out to {rules.sigmas:g} sigma, lay "
+        "inside its part of the field, and that passed each rule in the table of voxel counts."
     )
     return VisualRegions(
         *(masks, pd.concat(tables, ignore_index=True), pd.DataFrame(counts, columns=_COUNTED)),
-        *(screen, rectangles, rules.sigmas),
+        *(screen, rectangles, next((one.delay for one in maps if one.delay is not None), None)),
         steps=[*(sentence for one in maps for sentence in one.steps), step],
         notes=list(dict.fromkeys(note for one in maps for note in one.notes)),
     )
@@ -118,7 +119,7 @@ def ready_regions(masks: Mapping[tuple[str, str], Mask]) -> VisualRegions:
     ]
     names = list(named)
     notes = [
-        f"The masks of {first} and {second} share {shared} voxels."
+        f"The masks of {first} and {second} share {shared} voxel{'s' * int(shared > 1)}."
         for index, first in enumerate(names)
         for second in names[index + 1 :]
         if (shared := named[first].among(named[second]).sum())
