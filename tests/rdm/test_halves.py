@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -127,3 +128,13 @@ def test_bad_input_names_its_cause(rng):
             bl.split_rdms(*arguments, conditions=SCENES)
     with pytest.raises(InputError, match="no labels"):
         bl.split_rdms(betas, residuals)
+
+
+def test_real_runs_agree_with_the_rdm_of_their_fits(data):
+    folder = data / "haxby2001"
+    fits = bl.fit_scans(bl.read_scans(sorted(folder.glob("*_bold.nii.gz"))[:4], mask=folder / "mask.nii.gz"))
+    expected, names = fits.rdms(), fits.runs[0].conditions
+    arguments = fits.betas(names), [run.residuals for run in fits.runs], [run.dof for run in fits.runs]
+    np.testing.assert_allclose(bl.run_rdm(*arguments, conditions=names).values, expected.values, atol=1e-9)
+    first_two = bl.split_rdms(*arguments, conditions=names).sel(half="test", split="3+4")
+    np.testing.assert_allclose(first_two.values, replace(fits, runs=fits.runs[:2]).rdms().values, atol=1e-9)

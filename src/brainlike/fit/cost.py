@@ -12,8 +12,8 @@ from ..rdm.pairs import pair_count
 from ..rdm.run_splits import split_count
 
 # Core microseconds for one fit to 24 scenes, by components, from benchmarks/bench_occlusion.py.
-_MICROSECONDS = {8: 8, 16: 12, 32: 20, 64: 35, 128: 60, 256: 100, 512: 170, 1024: 300}
-_SCENES, _SCENE_POWER = 24, 2.0
+_MICROSECONDS = {8: 6, 16: 9, 32: 15, 64: 37, 128: 57, 256: 100, 512: 179, 1024: 295}
+_SCENES = 24
 
 
 class Cost(NamedTuple):
@@ -49,5 +49,6 @@ def left_out_cost(
     per_count = n_subjects * n_regions * n_layers * split_count(n_runs, max_splits) * pair_count(n_scenes)
     known, most = list(_MICROSECONDS), max(_MICROSECONDS)
     each = np.interp(counts, known, list(_MICROSECONDS.values())) * np.maximum(np.divide(counts, most), 1)
-    seconds = 1e-6 * per_count * each.sum() * (n_scenes / _SCENES) ** _SCENE_POWER
+    # A fit grows slowly with the scenes, and fewer of them save nothing: exact fits start from scratch.
+    seconds = 1e-6 * per_count * each.sum() * max(n_scenes / _SCENES, 1) ** 0.5
     return Cost(per_count * len(counts), float(seconds) / thread_count(), thread_count())

@@ -94,7 +94,7 @@ def _region(
     )
     sems = population.sem(np.diagonal(covariances, axis1=1, axis2=2))
     reliable = bool(lower > population.margin(sems[-1]) + 1e-12)
-    defined = weights.any(1)
+    defined = np.asarray(weights.any(1))
     means, sem = (np.where(defined, column[:-1], np.nan) for column in (scores.mean(1), sems))
 
     tables, start = {}, 0
@@ -128,7 +128,7 @@ def _tap_rdms(
     """The taps of the region's networks, with whether each is `blind`, and their RDMs (tap, pair)."""
     if not isinstance(models, Mapping) or not models:
         raise InputError(f"The models of region {region!r} must map at least one network's name to its RDMs.")
-    found = {}
+    found: dict[tuple[str, str], np.ndarray] = {}
     for network, rdms in zip(as_labels(models, "networks"), models.values(), strict=True):
         owner = f"network {network!r} in region {region!r}"
         check_rdms(owner, rdms)

@@ -85,7 +85,7 @@ class TapContrasts:
                 f"Only about the taps that see{' on both sides' if paired else ''}: "
                 f"{len(a)} of {len(first)} in {names[0]}, and {len(b)} of {len(second)} in {names[1]}."
             )
-        row = {"question": question, "first": names[0], "second": names[1]}
+        row: dict[str, Any] = {"question": question, "first": names[0], "second": names[1]}
         row |= {"n_blind": n_blind, "defined": defined, "note": note}
         return row, (self._mean(a) - self._mean(b)) * defined
 
