@@ -27,6 +27,11 @@ def design(folder: Path, stimuli: Stimuli | None, order: Path | None) -> Design:
         shown = stated = list(dict.fromkeys(conditions.values()))
         if unused := [name for name in files if name not in conditions]:
             notes.append(f"The images {listing(unused)} are not in the stimulus table, and were left out.")
+        if (sizes := pd.Series(conditions).value_counts()).nunique() > 1:
+            notes.append(
+                f"Conditions hold from {sizes.min()} to {sizes.max()} images. An average of fewer lies "
+                "further from the others, in a brain and in a network alike, which can raise every score."
+            )
         attributes = _attributes(table, stimuli, conditions)
         if stimuli.categories:
             first_seen = pd.factorize(attributes.iloc[:, 0])[0]
