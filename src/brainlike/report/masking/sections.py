@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from ..page import Block, Bullets, Finding, Page, Section, provenance
+from ..page import Block, Bullets, Page, Section, provenance
 from . import behaviour, headline, published
 from .findings import Findings
 from .methods import methods
@@ -26,13 +26,3 @@ _SECTIONS: dict[str, Callable[[Findings], Iterable[Block]]] = {
 def masking_page(found: Findings) -> Page:
     sections = [Section(title, list(blocks(found))) for title, blocks in _SECTIONS.items()]
     return Page("Do deeper networks explain what masking takes away?", found.announcements, sections)
-
-
-def as_text(found: Findings) -> str:
-    lines = [
-        f"{block.about}: {block.conclusion}. {' '.join(block.support)}"
-        if isinstance(block, Finding)
-        else block
-        for block in headline.answer_blocks(found)
-    ]
-    return "\n\n".join([*found.announcements, *lines])

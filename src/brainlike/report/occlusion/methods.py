@@ -71,15 +71,17 @@ def _published(found: Findings) -> Iterator[str]:
 
 def _headline(found: Findings) -> Iterator[str]:
     first, used = found.headline["ceilings"].iloc[0], found.settings
+    bootstrap = "the corrected two-factor bootstrap (Schütt et al., 2023)"
     yield (
         "For the main tests, each participant's RDM was the crossnobis distance over all runs, and each "
-        f"tap's the squared Euclidean distance over its components. The score was the {first['statistic']}, "
-        "so nothing was fitted or chosen. Standard errors came from the corrected two-factor bootstrap "
-        f"(Schütt et al., 2023; {used['headline']['n_boot']} draws, seed {used['seed']}), and the tests "
-        f"generalise to {first['covers']}. Scores were tested one-sided against zero, and differences "
-        "two-sided. Holm's correction covered all regions, in four families: the scores of networks and "
-        "sections, their differences, mirror-image layers, and controls. A difference from wholly blind "
-        "taps was left undefined."
+        "tap's the squared Euclidean distance over its components. The score was the "
+        f"{first['statistic']}, so nothing was fitted or chosen. Standard errors came from "
+        f"{bootstrap if first['n_subjects'] > 1 else 'a bootstrap over scenes'}, with "
+        f"{used['headline']['n_boot']} draws and seed {used['seed']}, and the tests generalise to "
+        f"{first['covers']}. Scores were tested one-sided against zero, and differences two-sided. Holm's "
+        "correction covered all regions, in four families: the scores of networks, sections and controls; "
+        "differences between networks and between sections; those between mirror-image layers; and those "
+        "from controls. A difference from wholly blind taps was left undefined."
     )
     if found.controls:
         yield f"The controls were {joined(found.controls)}."

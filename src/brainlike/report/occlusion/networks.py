@@ -79,7 +79,7 @@ def field_blocks(found: Findings) -> Iterator[Block]:
     if networks or areas:
         voxels = (
             "Voxels are all the well-fitted ones of each area: the mean and standard error of the "
-            "participants' medians in bins of eccentricity."
+            "participants' medians in bins of eccentricity, out to the scene's nearer edge."
             if areas
             else "There are no pRFs to set beside them."
         )
@@ -94,7 +94,8 @@ def field_blocks(found: Findings) -> Iterator[Block]:
 def _by_eccentricity(found: Findings) -> dict[str, pd.DataFrame]:
     if "sigma" not in found.voxels:
         return {}
-    step = found.settings["field"]["size"][0] / 2 / _BINS
+    # Further out, the screen cuts fields off, and their fitted sizes are unreliable.
+    step = min(found.settings["field"]["size"]) / 2 / _BINS
     fitted = found.voxels[found.voxels["fitted"] & (found.voxels["eccentricity"] < step * _BINS)]
     binned = fitted.assign(
         eccentricity=(fitted["eccentricity"] // step + 0.5) * step, width=4 * fitted["sigma"]

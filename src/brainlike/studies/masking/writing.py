@@ -10,7 +10,8 @@ import xarray as xr
 from ...brain.eeg.quality import Quality
 from ...report.eeg_quality import quality_section, quality_table, steps_text
 from ...report.masking.findings import Accuracy, Findings, Published
-from ...report.masking.sections import as_text, masking_page
+from ...report.masking.sections import masking_page
+from ...report.page import as_text
 from ...stats.masking_result import MaskingEffects
 from ..outputs import Outputs
 from ..rendering import render, versions
@@ -49,10 +50,11 @@ def outputs(
     )
     tables = found.tables() | {"eeg_quality": quality_table(qualities)}
     record = {"settings": settings, "networks": networks, "versions": found.versions, "sha256": hashes}
+    page = masking_page(found)
     return render(
         "masking study",
-        as_text(found),
-        masking_page(found),
+        as_text(page),
+        page,
         found.scores(),
         {f"{name}.csv": table for name, table in tables.items()},
         {"published": published.fit, "headline": headline},

@@ -3,18 +3,23 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-import brainlike as bl
-
 from ...brain.fmri.fits import Fits
 from ...brain.volumes import Mask
 from ...core.errors import InputError
+from ...fit.components import unweighted_rdms
+from ...fit.half_scores import left_out_scores
+from ...rdm.halves import run_rdm, split_ceiling, split_rdms
 from ...rdm.rdms import RDMs
 from ...rdm.stacking import stack
+from ...stats.network_differences import network_differences
+from ...stats.tap_tests import published_tests
+from ...stats.taps import tap_table
 from ..fmri_steps import region_fits
 from . import settings
 from .networks import WHOLE
@@ -54,14 +59,14 @@ def brain(
             residuals if known else None,
             [run.dof for run in own.runs] if known else None,
         )
-        found.halves[name] = bl.split_rdms(*data, conditions=scenes, **options.model_dump(), seed=seed)
-        found.whole[name] = bl.run_rdm(*data, conditions=scenes)
+        found.halves[name] = split_rdms(*data, conditions=scenes, **options.model_dump(), seed=seed)
+        found.whole[name] = run_rdm(*data, conditions=scenes)
         found.notes.extend(note for note in found.halves[name].notes if note not in found.notes)
     return found
 
 
 def left_out(scores: Scores, part: str, own: Brain, region: str, components: list[int]) -> xr.Dataset:
-    return bl.left_out_scores(scores[part], own.halves[region], components=components)
+    return left_out_scores(scores[part], own.halves[region], components=components)
 
 
 def published(
@@ -79,14 +84,14 @@ def published(
     )
     columns = ["subject", "region", "network", "layer", "components", "used", "blind", "score"]
     scores = scores[columns].reset_index(drop=True)
-    taps = bl.tap_table({name: own for name, own in sections.items() if name not in controls})
+    taps = tap_table({name: own for name, own in sections.items() if name not in controls})
     ceilings = [{"region": region, **_ceiling(brains, region)} for region in scores["region"].unique()]
-    return {"scores": scores, "ceilings": pd.DataFrame(ceilings), **bl.published_tests(scores, taps)}
+    return {"scores": scores, "ceilings": pd.DataFrame(ceilings), **published_tests(scores, taps)}
 
 
 def _ceiling(brains: Mapping[str, Brain], region: str) -> dict[str, float]:
     halves = {subject: own.halves[region] for subject, own in brains.items()}
-    bounds = bl.split_ceiling(halves) if len(halves) > 1 else {}
+    bounds = split_ceiling(halves) if len(halves) > 1 else {}
     return {name: float(bounds.get(name, np.nan)) for name in ("lower", "upper")}
 
 
@@ -100,19 +105,17 @@ def headline(
     seed: int,
 ) -> Tables:
     models = {
-        region: {
-            name: bl.unweighted_rdms(own[part if part in own else WHOLE]) for name, own in scores.items()
-        }
+        region: {name: unweighted_rdms(own[part if part in own else WHOLE]) for name, own in scores.items()}
         for region, (_, part) in region_parts.items()
     }
     measured = {
         region: stack({subject: own.whole[region] for subject, own in brains.items()}, "subject")
         for region in region_parts
     }
-    taps = bl.tap_table(sections, controls=controls)
-    return bl.network_differences(
-        models, measured, taps, method=options.method, n_boot=options.n_boot, seed=seed
-    )
+    taps = tap_table(sections, controls=controls)
+    generalize = ("subject", "condition") if len(brains) > 1 else ("condition",)
+    resampling: dict[str, Any] = {"generalize": generalize, "n_boot": options.n_boot, "seed": seed}
+    return network_differences(models, measured, taps, method=options.method, **resampling)
 
 
 def rehearse(
@@ -129,8 +132,8 @@ def rehearse(
     with warnings.catch_warnings(action="ignore"):
         for subject in map(str, range(participants)):
             betas = rng.standard_normal((runs, len(scenes), 4))
-            halves = bl.split_rdms(betas, None, None, conditions=scenes, cuts=of_paper.cuts, max_splits=1)
-            whole = bl.run_rdm(betas, None, None, conditions=scenes)
+            halves = split_rdms(betas, None, None, conditions=scenes, cuts=of_paper.cuts, max_splits=1)
+            whole = run_rdm(betas, None, None, conditions=scenes)
             brains[subject] = Brain({"region": halves}, {"region": whole}, [], [])
         fits = [
             (one, "region", "network", left_out(scores, "part", own, "region", [2]))

@@ -23,8 +23,9 @@ class NetworkEntry(NetworkSettings):
     def _fitting_keys(self) -> Self:
         if self.given("components", "tokens"):
             raise InputError("'components' is set for the whole study, and 'tokens' would leave no parts.")
-        if self.features:
-            self.check_keys("features", ("name",) if self.features_by_part else (), ("batch_statistics",))
+        if self.features or self.features_by_part:
+            needs = ("features", "name") if self.features_by_part else ()
+            self.check_keys("features", needs, ("batch_statistics",))
         return super()._fitting_keys()  # type: ignore[operator]
 
     def source(self, reference: Path | None) -> NetworkSettings:

@@ -37,7 +37,7 @@ def plan(study: Settings, engine: Engine) -> Step:
     engine.stop_if_problems()
 
     taps = {one.name: one.sections for one in compared}, [one.name for one in compared if one.control]
-    fits = _left_out(study, brains, [one for one in compared if not one.control], count)
+    fits = _left_out(study, brains, [one for one in compared if not one.control], count, engine.cores)
     published = Step(
         "The tests as published", f"{_HERE}.analysis:published", fits, brains, *taps, threaded=True
     )
@@ -100,7 +100,7 @@ def _fmri(
 
 
 def _left_out(
-    study: Settings, brains: Mapping[str, Step], networks: Sequence[Model], scenes: int
+    study: Settings, brains: Mapping[str, Step], networks: Sequence[Model], scenes: int, cores: int
 ) -> list[tuple[str, str, str, Step]]:
     """The leave-two-out fits of each participant, region and network."""
     size = {"n_runs": study.runs, "n_scenes": scenes, "max_splits": study.published.max_splits}
@@ -116,7 +116,7 @@ def _left_out(
                     f"{_HERE}.analysis:left_out",
                     *(one.scores, part, brain, region, study.components),
                     threaded=True,
-                    cost=cost.seconds,
+                    cost=cost.seconds * cost.cores / cores,
                 )
                 steps.append((subject, region, one.name, step))
     return steps
