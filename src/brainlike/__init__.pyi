@@ -6,6 +6,12 @@ from .brain.eeg.trials import EEGRecording as EEGRecording
 from .brain.fmri.fits import Fits as Fits
 from .brain.fmri.pipeline import fit_scans as fit_scans
 from .brain.fmri.pipeline import read_scans as read_scans
+from .brain.fmri.polar import polar_angles as polar_angles
+from .brain.fmri.prf import fit_prfs as fit_prfs
+from .brain.fmri.prf_maps import localiser_maps as localiser_maps
+from .brain.fmri.prf_maps import retinotopic_maps as retinotopic_maps
+from .brain.fmri.prf_runs import mapping_run as mapping_run
+from .brain.fmri.regions import visual_regions as visual_regions
 from .brain.searchlight import searchlight as searchlight
 from .brain.volumes import read_mask as read_mask
 from .core.errors import BrainlikeWarning as BrainlikeWarning
@@ -69,6 +75,7 @@ from .stats.reweighted import Reweighted as Reweighted
 from .stats.tap_tests import published_tests as published_tests
 from .stats.taps import tap_table as tap_table
 from .stimuli.complexity import image_complexity as image_complexity
+from .stimuli.field import Screen as Screen
 from .studies.runner import run as run
 
 __version__: str
