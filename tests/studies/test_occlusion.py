@@ -106,7 +106,7 @@ def test_the_answer_names_the_winner_and_gives_no_win_over_a_blind_tap(own):
     assert hidden.startswith("V3 hidden: own resembles it; own scores higher than other. ")
     assert "own spatial decoder and own spatial encoder is undefined" in hidden
     assert "undefined" not in seen and "higher than own" not in hidden + seen
-    taps = pd.read_csv(own.results.folder / "taps.csv").fillna("")
+    taps = pd.read_csv(own.results.folder / "taps.csv", keep_default_na=False)
     assert taps["blind_in"].tolist() == ["hidden", "", ""]
 
 

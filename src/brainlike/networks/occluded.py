@@ -1,7 +1,7 @@
 """A network's response to grey, occluded scenes, in each part of the image."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -46,7 +46,8 @@ def occluding(network: NetworkLike, occluder: Occluder | None = _OCCLUDER) -> Ne
     loaded = load_network(network)
     steps = loaded.preprocess
     if isinstance(steps, Preprocessing):
-        return replace(loaded, preprocess=Occluding(**asdict(steps) | {"occluder": occluder}))
+        covering = Occluding(steps.height, steps.width, steps.interpolation, steps.mean, steps.sd, occluder)
+        return replace(loaded, preprocess=covering)
     return replace(loaded, preprocess=lambda image: steps(_covered(image.convert("L"), occluder)))
 
 

@@ -14,7 +14,7 @@ from ...plot.matrices import rdm_grid
 from ...plot.pictures import picture_grid
 from ...stimuli.boxes import Box, Occluder
 from ..page import Block, Picture
-from ..tables import table_of
+from ..tables import Columns, table_of
 from .findings import Findings, by
 
 _BINS, _LEAST_VOXELS = 8, 3
@@ -35,7 +35,7 @@ def network_blocks(found: Findings) -> Iterator[Block]:
         "As the paper's Figure 2b: the size of each tap, before it is cut into parts.",
         partial(plot_sizes, by(found.taps, "network")),
     )
-    columns = {
+    columns: Columns = {
         "Network": "network",
         "Layer": "layer",
         "Section": "section",

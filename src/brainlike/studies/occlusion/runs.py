@@ -29,7 +29,7 @@ def check(
             raise InputError(f"{path}: has no events; give their file.")
         events = read_events(file, timing_of(path, image, settings).tr, labelling["stimulus"], baseline)
         table, names = replace(read_table(events), source=str(file)), dict(zip(scenes, scenes, strict=True))
-        options = {**labelling, "stimulus": "trial_type", "conditions": names, "by": None}
+        options: dict[str, Any] = {**labelling, "stimulus": "trial_type", "conditions": names, "by": None}
         shown |= set(trial_labels(table, one.labels, **options)["condition"])
     if unseen := [name for name in scenes if name not in shown]:
         raise InputError(f"no run shows {listing(unseen)}; the folder of images must hold the scenes only.")

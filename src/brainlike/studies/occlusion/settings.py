@@ -2,7 +2,7 @@
 
 from dataclasses import astuple
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -23,7 +23,7 @@ from ..retinotopy_settings import Retinotopy
 from ..study_file import Study
 from .network_settings import NetworkEntries
 
-CONTROLS = ["untrained", "whole image", "pixels"]
+Control = Literal["untrained", "whole image", "pixels"]
 
 
 def _box(value: Any) -> Box:
@@ -45,7 +45,7 @@ def _folder(path: Path) -> Path:
 
 
 def _controls(value: Any) -> Any:
-    return list(CONTROLS) if value is True else [] if value is False else as_list(value)
+    return list(get_args(Control)) if value is True else [] if value is False else as_list(value)
 
 
 def _shared(first: Box, second: Box) -> float:
@@ -59,7 +59,7 @@ Area = Annotated[Box, PlainValidator(_box), PlainSerializer(lambda box: list(ast
 
 
 class VisualField(Section):
-    size: Annotated[list[PositiveFloat], Field(min_length=2, max_length=2)] = Field([19.5, 14.7])
+    size: Annotated[list[PositiveFloat], Field(min_length=2, max_length=2)] = Field(default=[19.5, 14.7])
     """The scenes' width and height, in degrees."""
     occluder: Area = quadrant("lower-right")
     grey: Annotated[int, Field(ge=0, le=255)] = 128
@@ -106,9 +106,7 @@ class Published(Section):
 class Headline(Section):
     method: Literal["spearman", "pearson", "rho-a", "cosine"] = "spearman"
     n_boot: Annotated[int, Field(ge=100)] = 1000
-    controls: Annotated[list[Literal["untrained", "whole image", "pixels"]], BeforeValidator(_controls)] = (
-        Field(CONTROLS)
-    )
+    controls: Annotated[list[Control], BeforeValidator(_controls)] = Field(default=_controls(True))
 
 
 class Figures(Section):
