@@ -46,7 +46,9 @@ def occlusion_files(tmp_path_factory):
     """The folder of a tiny simulated occlusion experiment. Do not change it."""
     from brainlike.simulate.occlusion.files import simulate_occlusion
 
-    return simulate_occlusion(tmp_path_factory.mktemp("occlusion"), size="tiny").parent
+    # At this size, the default layers' RDMs correlate at 0.99 with their neighbours'.
+    layers = {"occluded": "encoder_3", "visible": "decoder_3"}
+    return simulate_occlusion(tmp_path_factory.mktemp("occlusion"), size="tiny", **layers).parent
 
 
 @pytest.fixture(scope="session")

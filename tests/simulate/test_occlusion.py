@@ -11,6 +11,7 @@ from scipy.spatial.distance import pdist
 import brainlike as bl
 from brainlike.cli import main
 from brainlike.simulate.occlusion.cortex import planted_fields, shares_seen, true_regions
+from brainlike.simulate.occlusion.networks import planted_layers
 from brainlike.simulate.occlusion.participants import Design
 from brainlike.simulate.occlusion.scanner import Session, block_noise, haemodynamics
 from brainlike.simulate.occlusion.sizes import size_of
@@ -78,7 +79,9 @@ def test_the_files_agree_with_each_other_and_with_the_truth(occlusion_files):
     assert (areas.get_fdata()[*places.T] == truth["area"].map({"V1": 1, "V2": 2})).all()
     assert (nib.affines.apply_affine(areas.affine, places)[:, 0] * truth["x"] <= 0).all()
     layers = json.loads((occlusion_files / "truth.json").read_text())["layers"]
-    assert layers == {"occluded": "decoder_3", "visible": "encoder_2"}
+    assert layers == {"occluded": "encoder_3", "visible": "decoder_3"}
+    defaults = planted_layers("layers", size_of("paper"), None, None)
+    assert defaults == {"occluded": "decoder_6", "visible": "encoder_5"}
     record = bl.networks.read_checkpoint(occlusion_files / "networks" / "inpainter-seed0.safetensors").record
     assert record["curves"][-1]["hidden_error"] < record["curves"][-1]["mean_fill_error"]
 

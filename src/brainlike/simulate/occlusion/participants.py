@@ -62,7 +62,7 @@ class Design:
         areas = localiser_areas(_FRAME, SCREEN)
         shares = dict(zip(areas, shares_seen(fields, np.stack(list(areas.values()))), strict=True))
         boards = {name: _TO_CHECKERBOARD * gain * share for name, share in shares.items()}
-        _write_blocks(session, f"{stem}-localiser", boards, 2 * self.size.cycles, _CHECKERBOARD)
+        _write_blocks(session, f"{stem}-localiser", boards, self.size.cycles, _CHECKERBOARD)
 
         patterns = gain * self.scene_responses(shares["target"] + shares["surround"], shares["visible"], rng)
         scenes = dict(zip(self.scenes, patterns, strict=True))

@@ -29,7 +29,7 @@ class Size:
     block: int
     """The seconds for which a scene is shown, and the seconds of rest after it."""
     cycles: int
-    """Of the wedge, the ring and the three checkerboards, in each half of their runs."""
+    """Of the wedge and the ring in each direction, and of the three checkerboards."""
     slices: int
     """Of each visual area. A slice has 192 voxels."""
     pixels: int
@@ -47,9 +47,9 @@ class Size:
 
 
 SIZES = {
-    "tiny": Size(4, 12, 4, 1, 4, 1, 2, 32, 8, 20, 2, 24),
-    "small": Size(8, 24, 4, 1, 4, 2, 3, 64, 8, 80, 4, 96),
-    "paper": Size(18, 24, 8, 2, 12, 4, 8, 256, 16, 500, 5, 10_000),
+    "tiny": Size(4, 12, 4, 1, 4, 4, 2, 32, 8, 20, 2, 24),
+    "small": Size(8, 24, 4, 1, 4, 4, 3, 64, 8, 80, 4, 96),
+    "paper": Size(18, 24, 8, 2, 12, 6, 8, 256, 16, 500, 5, 10_000),
 }
 
 
