@@ -50,13 +50,15 @@ def test_raw_runs_give_the_planted_fields_and_regions(find, occlusion_files):
         side = 1 if name.endswith("occluded") else -1
         assert ((side * own["x_true"] > 0) & (own["y_true"] < 0)).all()
         right = (own["region_true"] == name).sum()
-        assert right > 0.65 * max(len(own), (both["region_true"] == name).sum())
+        assert right > 0.75 * max(len(own), (both["region_true"] == name).sum())
 
 
-def test_labels_join_and_apertures_may_be_pictures(find, occlusion_files, tmp_path):
+def test_labels_join_and_apertures_may_be_pictures_or_each_participants_own(find, occlusion_files, tmp_path):
     mapping = tomllib.loads((occlusion_files / "study.toml").read_text())["regions"]["mapping"]
     write_apertures(np.load(occlusion_files / mapping[0]["apertures"]), tmp_path / "wedge")
-    mapping[0]["apertures"] = str(tmp_path / "wedge")
+    for person in occlusion_files.glob("sub-*"):
+        shutil.copy(occlusion_files / mapping[1]["apertures"], tmp_path / f"{person.name}.npy")
+    mapping[0]["apertures"], mapping[1]["apertures"] = f"{tmp_path}/wedge", f"{tmp_path}/sub-{{subject}}.npy"
     apart, joined = find()["01"].masks, find(labels={"early": [1, 2]}, mapping=mapping)["01"].masks
     assert np.array_equal(
         joined["early visible"].inside, apart["V1 visible"].inside | apart["V2 visible"].inside

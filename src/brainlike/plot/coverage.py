@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
+from typing import Any
 
 import numpy as np
 from matplotlib.collections import EllipseCollection, PolyCollection
@@ -59,7 +60,7 @@ def plot_coverage(
     others = [
         origin + one.others[(np.abs(one.others) <= (width / 2, height / 2)).all(1)] for one, origin in placed
     ]
-    dots = {"linestyle": "none", "marker": ".", "markeredgewidth": 0, "rasterized": True}
+    dots: dict[str, Any] = {"linestyle": "none", "marker": ".", "markeredgewidth": 0, "rasterized": True}
     axes.plot(*np.concatenate(others).T, color="0.6", markersize=2.5, **dots)
     areas = list(each[0].fields)
     shades = dict(zip(areas, colours(len(areas), ordered=False), strict=True))
@@ -75,8 +76,8 @@ def plot_coverage(
         counts = "  ".join(f"{area[:6]}: {len(fields)}" for area, fields in one.fields.items())
         axes.text(x + width / 2, top, plain(counts if len(areas) <= 2 else ""), size=SMALL, ha="right")
     for name, (left, _, bottom, _) in parts.items():
-        place = origins[0] + (left + 0.03 * per_inch, bottom + 0.02 * per_inch)
-        axes.text(*place, plain(name), size=SMALL - 1, va="bottom", color="0.2")
+        x, y = origins[0] + (left + 0.03 * per_inch, bottom + 0.02 * per_inch)
+        axes.text(x, y, plain(name), size=SMALL - 1, va="bottom", color="0.2")
     keys = shades | {"in no region": "0.6", "covered by a region": _COVERED}
     handles = [Line2D([], [], color=colour, linestyle="none", marker="o") for colour in keys.values()]
     figure.legend(

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from ..brain.fmri.fits import Fits
 from ..brain.fmri.prf_maps import VoxelMaps, apertures_by_run, localiser_maps, retinotopic_maps
 from ..brain.fmri.region_rules import RegionRules
@@ -31,7 +33,8 @@ def maps(
     refine_above: float,
 ) -> VoxelMaps:
     """A group is some apertures, how many of the runs in turn they serve, and whether they are a wedge."""
-    apertures, wedges = [], []
+    apertures: list[np.ndarray] = []
+    wedges: list[int] = []
     for source, count, wedge in groups:
         first = len(apertures)
         apertures += apertures_by_run(read_apertures(source), scans.runs[first : first + count])

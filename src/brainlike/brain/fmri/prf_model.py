@@ -72,7 +72,7 @@ def outlines(runs: Sequence[np.ndarray], screen: Screen) -> tuple[Outlines, list
     corners: list[tuple[np.ndarray, ...]] = []
 
     def number(frame: np.ndarray) -> int:
-        key = sha256(np.ascontiguousarray(frame)).digest()
+        key = sha256(frame.tobytes()).digest()
         if key not in known:
             known[key] = len(corners)
             small = Image.fromarray(frame.astype(np.float32)).resize((columns, rows), Image.Resampling.BOX)
