@@ -9,6 +9,7 @@ from functools import cache
 from .errors import InputError
 
 _DEFAULT = "4GB"
+_LARGEST_INPUT = "64GB"
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 _overrides: list[int] = []
 
@@ -34,3 +35,13 @@ def memory_budget(size: int | str) -> Iterator[None]:
         yield
     finally:
         _overrides.pop()
+
+
+def check_size(what: str, n_bytes: float) -> None:
+    """Refuse one input whose stated size no real study has, before anything is allocated for it."""
+    limit = parse_size(os.environ.get("BRAINLIKE_LARGEST_INPUT", _LARGEST_INPUT))
+    if n_bytes > limit:
+        raise InputError(
+            f"{what} would take {n_bytes / 1e9:,.1f} GB of memory, over the limit of {limit / 1e9:g} GB for "
+            "one input; if that size is right, raise BRAINLIKE_LARGEST_INPUT."
+        )
