@@ -1,7 +1,7 @@
 import pytest
 
 from brainlike.core.errors import InputError
-from brainlike.studies.file_patterns import FilePattern
+from brainlike.core.file_patterns import FilePattern
 
 
 def test_a_star_stands_for_the_date_of_one_file(tmp_path):

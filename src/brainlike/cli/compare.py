@@ -14,7 +14,11 @@ def compare(
     images: Annotated[Path, Option(metavar="DIR", help="The stimuli; each file's stem names a condition.")],
     brain: Annotated[
         list[str],
-        Option(metavar="FILE[:KEY]", help="Brain RDMs. With no key, each set is a region. Repeat for more."),
+        Option(
+            metavar="FILE[:KEY]",
+            help="Brain RDMs; 'sub-*.mat', in quotes, is a file for each participant. With no key, each set "
+            "is a region. Repeat for more.",
+        ),
     ],
     network: Annotated[
         list[str], Option(metavar="NAME", help="A timm name, a checkpoint or features. Repeat for more.")
@@ -75,8 +79,14 @@ def split_key(text: str) -> tuple[Path, str | None]:
 def _brain_files(files: list[str], dims: list[str]) -> list[dict[str, Any]]:
     if len(dims) not in (1, len(files)):
         raise InputError(f"Give --dims once, or once for each --brain; got {len(dims)} for {len(files)}.")
+    from ..core.file_patterns import FilePattern
+
     return [
-        _given(rdms=path, key=key, dims=_names(dims[index % len(dims)]) or None)
+        _given(
+            rdms=FilePattern(Path(), str(path)).per_participant().text,
+            key=key,
+            dims=_names(dims[index % len(dims)]) or None,
+        )
         for index, (path, key) in enumerate(map(split_key, files))
     ]
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from ..core.errors import listing, suggestion
+from ..core.file_patterns import FilePattern
 from ..core.labels import as_label
 from .eeg_settings import EEG
 from .engine.steps import Step
-from .file_patterns import FilePattern
 from .participants import Recording, Roster
 
 _STEPS = "brainlike.studies.eeg_steps"

@@ -7,8 +7,8 @@ from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, mod
 from ..brain.eeg.bids import recordings_in
 from ..brain.eeg.gaps import as_gaps
 from ..brain.eeg.settings import Amount, Names, Preprocessing, Reference, Whitening
+from ..core.file_patterns import FilePattern
 from .fields import Files, Labels, Section, base_folder, file_pattern
-from .file_patterns import FilePattern
 
 POSTERIOR = ["Iz", "I1", "I2", "Oz", "O1", "O2", "POz", "PO3", "PO4", "PO7", "PO8", "Pz"]
 POSTERIOR += [f"P{number}" for number in range(1, 11)]

@@ -16,9 +16,10 @@ from pydantic import (
 )
 
 from ..core.errors import InputError, StudyError, listing
+from ..core.file_patterns import FilePattern
 from ..core.image_files import image_paths
 from ..core.labels import as_label
-from .file_patterns import FilePattern
+from ..core.paths import on_disk
 
 
 class Section(BaseModel):
@@ -66,7 +67,7 @@ def _text_of_path(value: Any) -> str:
 
 
 def _located(value: Any, info: ValidationInfo) -> Path:
-    return base_folder(info) / Path(_text_of_path(value)).expanduser()
+    return on_disk(base_folder(info) / Path(_text_of_path(value)).expanduser())
 
 
 def as_written(path: Path, folder: Path | None) -> str:

@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ..core.file_patterns import FilePattern
 from .engine.steps import Step
-from .file_patterns import FilePattern
 from .fmri_settings import FMRI
 from .participants import Recording, Roster
 
@@ -37,29 +37,39 @@ class Scanned:
         fmri, title = self.fmri, f"Betas of participant {self.subject}"
         labelling = {"stimulus": fmri.stimulus, "run": fmri.run, "ignore": fmri.ignore}
         named: dict[str, Any] = {"labelling": {**labelling, "conditions": conditions, "by": by}}
+        named["columns"] = fmri.columns
         if fmri.betas:
             return Step(title, f"{_STEPS}:ready_fits", _runs(self.recordings), masks, fmri.dof, **named)
         return self._step(title, "participant_fits", self.recordings, masks, **named)
 
-    def scans(self, title: str, recordings: Sequence[Recording], masks: Step) -> Step:
-        """The `Scans` of other runs, with the same preprocessing and in the same position."""
-        return self._step(title, "participant_scans", recordings, masks)
+    def scans(
+        self, title: str, recordings: Sequence[Recording], masks: Step, trs: list[float | None]
+    ) -> Step:
+        """The `Scans` of other runs, without events, with the same preprocessing and in the same position."""
+        return self._step(title, "participant_scans", recordings, masks, stimulus=None, trs=trs)
 
-    def other_fits(self, title: str, recordings: Sequence[Recording], masks: Step) -> Step:
+    def other_fits(
+        self, title: str, recordings: Sequence[Recording], masks: Step, columns: Sequence[str] | None = None
+    ) -> Step:
         """The `Fits` of other runs, whose conditions are their events' `trial_type`."""
-        return self._step(title, "participant_fits", recordings, masks)
+        return self._step(title, "participant_fits", recordings, masks, columns=columns)
+
+    def with_steps(self, **changes: Any) -> "Scanned":
+        """For other runs. A change to None is none."""
+        stated = {name: value for name, value in changes.items() if value is not None}
+        return replace(self, fmri=self.fmri.model_copy(update=stated))
 
     def _step(
         self, title: str, function: str, recordings: Sequence[Recording], masks: Step, **named: Any
     ) -> Step:
-        arguments = _runs(recordings), masks, self.fmri.steps(), self._alignment
+        arguments = _runs(recordings), masks, self.fmri.steps(), self.alignment
         return Step(title, f"{_STEPS}:{function}", *arguments, threaded=self.fmri.motion, **named)
 
     def _first(self, key: str) -> Path | None:
         return self.recordings[0].files.get(key)
 
     @cached_property
-    def _alignment(self) -> Step | None:
+    def alignment(self) -> Step | None:
         if not (self.fmri.motion or self.fmri.template):
             return None
         return Step(

@@ -7,8 +7,8 @@ from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, mod
 from ..brain.fmri.bids import runs_in
 from ..brain.fmri.settings import Processing
 from ..core.errors import InputError
+from ..core.file_patterns import FilePattern
 from .fields import File, Files, Label, Labels, Section, base_folder, file_pattern, table_of
-from .file_patterns import FilePattern
 
 
 def _files_or_folder(value: Any, info: ValidationInfo) -> FilePattern:
@@ -70,6 +70,8 @@ class FMRI(FMRISteps):
     residuals: Files | None = None
     dof: Dof | None = None
 
+    columns: Labels | None = None
+    """Of `events` or `trials` that have no usable header."""
     stimulus: str = "trial_type"
     ignore: Labels = Field([])
 
@@ -81,6 +83,8 @@ class FMRI(FMRISteps):
             self.check_keys("betas", ("trials",), ("task", "space", "events", "confound_files", "template"))
             if self.motion:
                 raise InputError("ready betas have no volume to correct motion towards; turn motion off.")
+        if self.columns:
+            self.check_keys("columns", ("events" if self.bold else "trials",), ())
         if self.dof:
             self.check_keys("dof", ("residuals",), ())
         return self

@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import listing, suggestion
+from ..core.file_patterns import FilePattern, original_of
 from ..core.labels import as_label, natural_sorted
-from .file_patterns import FilePattern
 from .study_file import Study
 
 ALONE = "1"
 """The participant of files whose names have no `{subject}`."""
-
-_MORE_THAN_A_PERSON = re.compile(r"[\W_](run|ses|session|task)[\W_\d]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -60,22 +58,15 @@ class Roster:
         return found
 
     def _check_strays(self, key: str, pattern: FilePattern, found: Mapping[str, list[Recording]]) -> None:
-        """A place in a name takes any text, so `03_old` or `03_run-2` would count as one more person."""
         for subject in found if self._study.participants is None else ():
-            if twin := _original(subject, found):
-                fault = f"another file of participant {twin}"
-            elif _MORE_THAN_A_PERSON.search(subject):
-                fault = "one run, session or task"
-            else:
-                continue
-            self._problems.append(
-                f"{key}: {pattern.filled({'subject': subject})} would be a participant {subject!r}, but "
-                f"looks like {fault}; change the pattern, or list everyone under participants."
-            )
+            if fault := pattern.stray(subject, found):
+                self._problems.append(
+                    f"{key}: {fault}; change the pattern, or list everyone under participants."
+                )
         for subject, recordings in found.items():
             runs = [one.labels["run"] for one in recordings if "run" in one.labels]
             for run in dict.fromkeys(runs):
-                if twin := _original(run, runs):
+                if twin := original_of(run, runs):
                     self._problems.append(
                         f"{key}: {pattern.filled({'subject': subject, 'run': run})} would be a run {run!r}, "
                         f"but looks like another file of run {twin}; move or rename it."
@@ -146,12 +137,3 @@ class Roster:
 def _plain(label: str) -> str:
     """One spelling for `sub-03`, `S03`, `03` and `3`."""
     return re.sub(r"^(s|sub|subj|subject|p|pp)?[-_ ]?0*(?=\d)", "", label.casefold())
-
-
-def _original(label: str, labels: Collection[str]) -> str | None:
-    """The other label of which this one seems a copy: `03` for `03_old`, `03 (1)` or `3`."""
-    for other in labels:
-        padded = label.isdecimal() and len(other) > len(label) and other.lstrip("0") == label.lstrip("0")
-        if padded or re.match(rf"{re.escape(other)}[\W_]", label):
-            return other
-    return None

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from ..core.errors import listing
+from ..core.file_patterns import FilePattern
 from .engine.steps import Step
-from .file_patterns import FilePattern
 from .fmri_plan import Scanned
 from .participants import Recording, Roster
 from .retinotopy_settings import Retinotopy
@@ -30,7 +30,8 @@ def region_steps(
     """By participant, a step that gives their `VisualRegions`. `size` is the scenes' in degrees."""
     files = _Files(key, people, roster, problems)
     if settings.masks:
-        return _from_masks(settings, files, list(parts))
+        hidden = [name for name, box in parts.items() if box.share_in(occluder) == 1]
+        return _from_masks(settings, files, list(parts), hidden)
     assert settings.areas and settings.mapping
     labels = files.of_each("areas", settings.areas)
     mapping = [
@@ -46,7 +47,8 @@ def region_steps(
         )
         maps = [_retinotopic_maps(settings, person, [one[subject] for one in mapping], areas, size)]
         if events := settings.localiser:
-            fits = person.other_fits(f"Localiser of participant {subject}", localiser[subject], areas)
+            title = f"Localiser of participant {subject}"
+            fits = person.with_steps(tr=events.tr).other_fits(title, localiser[subject], areas)
             names = events.target, events.surround, events.visible, bool(events.given("visible"))
             maps.append(Step(f"Contrasts of participant {subject}", f"{_STEPS}:contrasts", fits, *names))
         steps[subject] = Step(
@@ -104,8 +106,9 @@ def _retinotopic_maps(
     areas: Step,
     size: tuple[float, float],
 ) -> Step:
-    groups = []
+    groups, trs = [], []
     for entry, own in zip(settings.mapping or (), entries, strict=True):
+        trs += [entry.tr] * len(own)
         if set(entry.apertures.fields) - {"subject"}:
             groups += [(one.files["apertures"], 1, entry.wedge) for one in own]
         else:
@@ -113,13 +116,14 @@ def _retinotopic_maps(
                 (own[0].files.get("apertures") or entry.apertures.filled({}), len(own), entry.wedge)
             )
     recordings = [one for own in entries for one in own]
-    scans = person.scans(f"Mapping runs of participant {person.subject}", recordings, areas)
+    title = f"Mapping runs of participant {person.subject}"
+    scans = person.with_steps(smooth=settings.smooth).scans(title, recordings, areas, trs)
     # A voxel that the grid leaves just short of the threshold may pass it once it is refined.
     fit = settings.size or size, settings.conditions, settings.delay, min(settings.min_r2, 0.1) / 2
     return Step(f"pRFs of participant {person.subject}", f"{_STEPS}:maps", scans, groups, *fit)
 
 
-def _from_masks(settings: Retinotopy, files: _Files, parts: list[str]) -> dict[str, Step]:
+def _from_masks(settings: Retinotopy, files: _Files, parts: list[str], hidden: list[str]) -> dict[str, Step]:
     found = {}
     for area, masks in (settings.masks or {}).items():
         if set(masks) != set(parts):
@@ -133,6 +137,10 @@ def _from_masks(settings: Retinotopy, files: _Files, parts: list[str]) -> dict[s
     for subject, person in {} if files.problems else files.people.items():
         own = {" ".join(name): (each[subject].files["file"], label) for name, (each, label) in found.items()}
         steps[subject] = Step(
-            f"Regions of participant {subject}", f"{_STEPS}:from_masks", person.masks(own), list(found)
+            f"Regions of participant {subject}",
+            f"{_STEPS}:from_masks",
+            person.masks(own),
+            list(found),
+            hidden,
         )
     return steps

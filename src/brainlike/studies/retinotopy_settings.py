@@ -14,9 +14,9 @@ from pydantic import (
 
 from ..brain.fmri.region_rules import RegionRules
 from ..core.errors import InputError
+from ..core.file_patterns import FilePattern
 from ..core.image_files import image_paths
 from .fields import Files, Label, Section, as_list, base_folder, file_pattern
-from .file_patterns import FilePattern
 from .fmri_settings import BoldFiles, Masks
 
 
@@ -43,6 +43,8 @@ class Runs(Section):
     space: Label | None = None
     bold: BoldFiles
     confound_files: Files | None = None
+    tr: PositiveFloat | None = None
+    """In place of the main runs' stated one."""
 
     def patterns(self) -> dict[str, FilePattern]:
         """By key, the data's first."""
@@ -78,6 +80,8 @@ class Retinotopy(Section, RegionRules):
     conditions: Annotated[int, Field(ge=2)] = 8
     delay: Annotated[float, Field(ge=-10, le=10)] | None = None
     """Seconds by which the mapping runs' HRF is shifted. By default it is fitted to each participant."""
+    smooth: PositiveFloat | None = None
+    """The mapping runs' smoothing: a full width at half maximum, in millimetres."""
     localiser: Localiser | None = None
 
     masks: Annotated[dict[str, Masks], Field(min_length=1)] | None = None

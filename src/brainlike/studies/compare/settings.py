@@ -7,19 +7,21 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from ...core.errors import InputError
+from ...core.file_patterns import FilePattern
+from ...core.limits import MOST_DRAWS
 from ..eeg_settings import EEG, RawFiles
 from ..fields import File, Files, ImageFolder, Label, Labels, Section, as_list, table_of
-from ..file_patterns import FilePattern
 from ..fmri_settings import FMRI, BoldFiles, Dof, FMRISteps, Masks
 from ..network_settings import Networks
 from ..study_file import Study
+from ..table_plan import TableFile
 
 Method = Literal["pearson", "spearman", "rho-a", "tau-a", "cosine", "whitened-cosine", "whitened-pearson"]
 BrainMetric = Literal["correlation", "cosine", "sqeuclidean", "mahalanobis", "crossnobis"]
 
 _WHITENED = ("mahalanobis", "crossnobis")
 _OF_TRIALS = ("trials", "columns", "stimulus", "run", "metric", "ignore")
-_OF_RUNS = ("task", "space", "events", "confound_files")
+_OF_RUNS = ("task", "space", "events", "confound_files", "columns")
 _KEYS = {
     "rdms": ((), ("key", "dims")),
     "epochs": ((), (*_OF_TRIALS, "channels")),
@@ -31,8 +33,7 @@ _KEYS = {
 """By source: the keys that it needs, and those that it takes."""
 
 
-class Stimuli(Section):
-    table: File
+class Stimuli(TableFile):
     image: str = "image"
     condition: str | None = None
     """The column within which images are averaged."""
@@ -107,6 +108,8 @@ class Brain(TrialOptions):
         needs, takes = _KEYS[source := self.exactly_one(*_KEYS)]
         optional = dict.fromkeys(key for _, keys in _KEYS.values() for key in keys)
         self.check_keys(source, needs, tuple(key for key in optional if key not in takes))
+        if self.columns:
+            self.check_keys("columns", ("events" if source == "bold" else "trials",), ())
         if self.dof:
             self.check_keys("dof", ("residuals",), ())
         if self.times and self.times[0] >= self.times[1]:
@@ -149,7 +152,7 @@ class Settings(Study):
     by: str | None = None
     method: Method = "spearman"
     metric: Literal["correlation", "cosine", "sqeuclidean"] = "correlation"
-    n_boot: Annotated[int, Field(ge=20)] = 1000
+    n_boot: Annotated[int, Field(ge=20, le=MOST_DRAWS)] = 1000
 
     def image_folders(self) -> list[Path]:
         return [self.images, *(network.reference for network in self.networks if network.reference)]

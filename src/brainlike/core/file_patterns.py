@@ -2,15 +2,16 @@
 
 import glob
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..core.errors import InputError, listing, suggestion
-from ..core.labels import natural_sorted
+from .errors import InputError, listing, suggestion
+from .labels import natural_sorted
 
 FIELDS = ("subject", "session", "run")
 _PLACE = re.compile(r"\{(\w*)\}")
+_MORE_THAN_A_PERSON = re.compile(r"[\W_](run|ses|session|task)[\W_\d]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,35 @@ class FilePattern:
         found = (re.fullmatch(expression, name, re.IGNORECASE) for name in self._names(wildcards))
         return [match.groupdict() for match in found if match]
 
+    def per_participant(self) -> "FilePattern":
+        """Where `*` stands for several files, the same pattern with `{subject}` for what tells them apart."""
+        if self.fields or "*" not in self.text or (self.folder / self.text).is_file():
+            return self
+        count = len(self._names(_globbed(Path(self.text).expanduser().as_posix())))
+        if count < 2:
+            return self
+        parts = re.split(r"\*+", self.text)
+        singly = ["*".join(parts[:at]) + "{subject}" + "*".join(parts[at:]) for at in range(1, len(parts))]
+        for text in "{subject}".join(parts), *singly:
+            pattern = FilePattern(self.folder, text)
+            if len({labels["subject"] for labels in pattern.matches()}) == count:
+                return pattern
+        raise InputError(
+            f"{self.text}: no one * tells its {count} files apart; write {{subject}}, and {{session}} or "
+            "{run}, where those labels stand."
+        )
+
+    def stray(self, subject: str, subjects: Collection[str]) -> str | None:
+        """A place in a name takes any text, so `03_old` or `03_run-2` would count as one more person."""
+        if twin := original_of(subject, subjects):
+            fault = f"another file of participant {twin}"
+        elif _MORE_THAN_A_PERSON.search(subject):
+            fault = "one run, session or task"
+        else:
+            return None
+        file = self.filled({"subject": subject})
+        return f"{file} would be a participant {subject!r}, but looks like {fault}"
+
     def _names(self, wildcards: str) -> list[str]:
         names = glob.glob(wildcards, root_dir=self.folder)  # noqa: PTH207
         return natural_sorted(Path(name).as_posix() for name in names)
@@ -63,3 +93,12 @@ class FilePattern:
 
 def _globbed(text: str) -> str:
     return "*".join(map(glob.escape, text.split("*")))
+
+
+def original_of(label: str, labels: Collection[str]) -> str | None:
+    """The other label of which this one seems a copy: `03` for `03_old`, `03 (1)` or `3`."""
+    for other in labels:
+        padded = label.isdecimal() and len(other) > len(label) and other.lstrip("0") == label.lstrip("0")
+        if padded or re.match(rf"{re.escape(other)}[\W_]", label):
+            return other
+    return None
