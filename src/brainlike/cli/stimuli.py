@@ -7,6 +7,7 @@ from typer import Argument, Context, Option, Typer
 
 from .. import __version__
 from ..core.errors import InputError, check_choice, check_count
+from ..core.limits import MOST_REPEATS
 from .printing import show
 
 stimuli = Typer(help="Make an experiment's stimuli.", no_args_is_help=True, rich_markup_mode=None)
@@ -63,7 +64,7 @@ def masking(
     from ..stimuli.trials import Timing, mask_states, trial_list
 
     check_free(out)
-    check_count("--participants", participants, 0)
+    check_count("--participants", participants, 0, MOST_REPEATS)
     check_count("--mask-pool", mask_pool, masks_per_trial)
     timing = Timing(refresh_hz, fixation_ms, stimulus_ms, mask_ms, masks_per_trial, interval_ms)
     states = mask_states(gap_ms or [0])

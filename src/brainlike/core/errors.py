@@ -1,7 +1,8 @@
 """Errors and warnings that are meant for the user."""
 
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -50,11 +51,26 @@ def cause(error: BaseException) -> str:
     return str(error)
 
 
+@contextmanager
+def reading(path: object, kind: str) -> Iterator[None]:
+    """Name the file in whatever its parser raises."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # Damaged bytes surface from the parsers as many unrelated types.
+        raise InputError(
+            f"{path}: cannot be read as {kind}; it may be corrupt or truncated ({error})."
+        ) from error
+
+
 def check_choice(parameter: str, value: object, allowed: Collection[str]) -> None:
     if not isinstance(value, str) or value not in allowed:
         raise InputError(f"{parameter} must be one of {listing(allowed, 20)}; got {value!r}.")
 
 
-def check_count(parameter: str, value: object, least: int) -> None:
+def check_count(parameter: str, value: object, least: int, most: int | None = None) -> None:
     if isinstance(value, bool) or not hasattr(value, "__index__") or value.__index__() < least:
         raise InputError(f"{parameter} must be a whole number of at least {least}; got {value!r}.")
+    if most is not None and value.__index__() > most:
+        raise InputError(f"{parameter} is {value.__index__():,}, over the limit of {most:,}.")

@@ -8,6 +8,7 @@ import xarray as xr
 
 from ..core.errors import InputError, check_choice, check_count, warn
 from ..core.labels import as_labels, check_unique, positions
+from ..core.limits import MOST_REPEATS
 from ..core.progress import progress
 from ..rdm.ceiling import ceiling_scores
 from ..rdm.comparison import LEAST_CELLS
@@ -48,7 +49,7 @@ def cross_validate(
     split's `weights` (of all the predictors), and which labels it tested (`test_subject`, ...).
     """
     check_choice("method", method, SCORES)
-    check_count("repeats", repeats, 1)
+    check_count("repeats", repeats, 1, MOST_REPEATS)
     check_count("seed", seed, 0)
     measured = Source(brain, "brain")
     sources = Source(models, "models", [factor for factor in REPEATS if measured.levels(factor)]), measured

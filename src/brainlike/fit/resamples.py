@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import InputError, check_choice, check_count
+from ..core.limits import MOST_REPEATS
 from .experiment import Experiment
 from .splits import HoldOut, make_splits
 
@@ -28,7 +29,7 @@ def draw_resamples(
     test_cells: float | None,
     seed: int,
 ) -> Resamples:
-    check_count("resamples", count, 1)
+    check_count("resamples", count, 1, MOST_REPEATS)
     check_count("seed", seed, 0)
     if len(experiment.subjects) < 2:
         raise InputError("Holding out participants needs at least 2 of them; got 1.")

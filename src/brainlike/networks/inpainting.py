@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from ..core.errors import InputError, check_count
+from ..core.limits import MOST_SIDE, MOST_WIDTH
 from .architecture import Architecture
 from .preprocessing import Preprocessing
 
@@ -22,8 +23,8 @@ _LEAST_SIZE = 32  # The discriminator leaves nothing of a smaller picture.
 
 def inpainter(*, width: int = 128, size: int = 256) -> "Inpainter":
     """An untrained U-Net that halves a picture of `size` pixels down to one. Values run from -1 to 1."""
-    check_count("width", width, 1)
-    check_count("size", size, _LEAST_SIZE)
+    check_count("width", width, 1, MOST_WIDTH)
+    check_count("size", size, _LEAST_SIZE, MOST_SIDE)
     if size & (size - 1):
         raise InputError(f"size must be a power of two, such as 64, 128 or 256; got {size}.")
     return Inpainter(int(width), int(size))
@@ -31,7 +32,7 @@ def inpainter(*, width: int = 128, size: int = 256) -> "Inpainter":
 
 def discriminator(*, width: int = 128) -> "Discriminator":
     """An untrained judge of patches: from an input and its completion to logits that the latter is real."""
-    check_count("width", width, 1)
+    check_count("width", width, 1, MOST_WIDTH)
     return Discriminator(int(width))
 
 

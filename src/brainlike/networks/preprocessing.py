@@ -8,6 +8,9 @@ import numpy as np
 import torch
 from PIL import Image
 
+from ..core.errors import check_count
+from ..core.limits import MOST_SIDE
+
 Preprocess = Callable[[Image.Image], torch.Tensor]
 """From an RGB picture to (channel, y, x)."""
 
@@ -21,6 +24,10 @@ class Preprocessing:
     interpolation: str
     mean: tuple[float, ...]
     sd: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        for side in (self.height, self.width):
+            check_count("The side of a network's input", side, 1, MOST_SIDE)
 
     @classmethod
     def from_timm(cls, config: Mapping[str, Any]) -> Self:

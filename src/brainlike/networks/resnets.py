@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from ..core.errors import InputError, check_count
+from ..core.limits import MOST_STEPS, MOST_WIDTH
 from .architecture import Architecture
 from .preprocessing import Preprocessing
 
@@ -29,7 +30,7 @@ def resnet(depth: int, *, classes: int = 1000, width: int = 64) -> "ResNet":
     if depth not in tuple(BLOCKS):
         raise InputError(f"depth must be one of {', '.join(map(str, BLOCKS))}; got {depth!r}.")
     check_count("classes", classes, 1)
-    check_count("width", width, 1)
+    check_count("width", width, 1, MOST_WIDTH)
     stages = [
         [_basic_block(int(width) << stage, enters=stage > 0 and block == 0) for block in range(count)]
         for stage, count in enumerate(BLOCKS[depth])
@@ -39,8 +40,9 @@ def resnet(depth: int, *, classes: int = 1000, width: int = 64) -> "ResNet":
 
 def tied_resnet(steps: int, *, classes: int = 1000, width: int = 64) -> "TiedResNet":
     """An untrained network of four stages, each of which applies one block `steps` times."""
-    for name, value in {"steps": steps, "classes": classes, "width": width}.items():
-        check_count(name, value, 1)
+    check_count("steps", steps, 1)
+    check_count("classes", classes, 1)
+    check_count("width", width, 1, MOST_WIDTH)
     return TiedResNet(int(steps), int(width), int(classes))
 
 
@@ -125,6 +127,7 @@ class _Block(nn.Module):
 
 class TiedResNet(Classifier):
     def __init__(self, steps: int, width: int, classes: int) -> None:
+        check_count("steps", steps, 1, MOST_STEPS)  # Here, since a checkpoint's header states them too.
         widths = [width << stage for stage in range(4)]
         stages = [_TiedStage(*ends, steps) for ends in pairwise([width, *widths])]
         super().__init__(width, stages, widths[-1], classes)

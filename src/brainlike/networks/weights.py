@@ -4,12 +4,14 @@ import os
 import pickle
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile, is_zipfile
 
 import torch
 from safetensors import SafetensorError, safe_open
 from torch import nn
 
 from ..core.errors import InputError, listing
+from ..core.memory import check_size
 from .failures import one_line
 
 Weights = dict[str, torch.Tensor]
@@ -23,24 +25,36 @@ def read_tensors(path: Path, skip: str | None = None) -> tuple[Weights, dict[str
     if not path.is_file():
         raise InputError(f"{path}: {'is a folder; give a' if path.is_dir() else 'no such'} file of weights.")
     try:
+        check_size(f"{path}: its weights", _unpacked_bytes(path))
         if path.suffix.lower() == ".safetensors":
             with safe_open(path, "pt") as file:
                 names = [name for name in file.keys() if not (skip and name.startswith(skip))]  # noqa: SIM118
                 # Copies, so that the file can be replaced while they live.
                 return {name: file.get_tensor(name).clone() for name in names}, file.metadata() or {}
         stored = torch.load(path, map_location="cpu", weights_only=True)
+    except InputError:
+        raise
     except pickle.UnpicklingError as error:
         raise InputError(
             f"{path}: is not a file of plain tensors, and Python objects are never unpickled; "
             "save the weights alone, with torch.save(model.state_dict(), ...)."
         ) from error
-    except (SafetensorError, RuntimeError, EOFError, OSError, LookupError, ValueError) as error:
+    except (SafetensorError, RuntimeError, EOFError, OSError, LookupError, ValueError, BadZipFile) as error:
         raise InputError(f"{path}: is damaged, or not a file of weights ({one_line(error)}).") from error
     if isinstance(stored, Mapping):
         stored = next((stored[key] for key in _WRAPPERS if isinstance(stored.get(key), Mapping)), stored)
     if not (isinstance(stored, Mapping) and stored and all(map(torch.is_tensor, stored.values()))):
         raise InputError(f"{path}: holds no state dict, neither bare nor under {listing(_WRAPPERS)}.")
+    # A tensor that repeats one stored value takes its full size only once it is used.
+    check_size(f"{path}: its weights", sum(value.numel() * value.element_size() for value in stored.values()))
     return {str(name): value for name, value in stored.items()}, {}
+
+
+def _unpacked_bytes(path: Path) -> int:
+    if path.suffix.lower() == ".safetensors" or not is_zipfile(path):
+        return path.stat().st_size
+    with ZipFile(path) as archive:
+        return sum(member.file_size for member in archive.infolist())
 
 
 def without_prefix(weights: Weights, wanted: Iterable[str] = ()) -> Weights:

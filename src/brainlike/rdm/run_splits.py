@@ -6,6 +6,7 @@ from math import comb
 import numpy as np
 
 from ..core.errors import InputError, check_count
+from ..core.limits import MOST_REPEATS
 
 LEAST_RUNS = 4
 
@@ -16,7 +17,9 @@ def split_count(n_runs: int, max_splits: int) -> int:
     check_count("max_splits", max_splits, 1)
     if n_runs < LEAST_RUNS:
         raise InputError(f"Two cross-validated halves need at least {LEAST_RUNS} runs; got {n_runs}.")
-    return min(comb(n_runs, n_runs // 2), max_splits)
+    count = min(comb(n_runs, n_runs // 2), max_splits)
+    check_count("The number of splits (max_splits)", count, 1, MOST_REPEATS)
+    return count
 
 
 def run_splits(n_runs: int, max_splits: int, seed: int) -> list[tuple[Half, Half]]:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..core.errors import InputError, check_count, listing
 from ..core.labels import natural_sorted
+from ..core.limits import MOST_DRAWS
 from ..rdm.attributes import as_names, check_columns
 from .bootstrap import draw_counts
 from .classical import Names, anova, pairwise_tests, repeated_anova
@@ -64,7 +65,7 @@ def resemblance(
     `closest` marks the smallest in a state. `low` and `high` hold 95% of its values, and `share_closest`
     is how often it is the smallest, when participants and seeds are resampled; stimuli are not.
     """
-    check_count("draws", draws, 1)
+    check_count("draws", draws, 1, MOST_DRAWS)
     by = as_names(by)
     check_columns(humans, ["subject", state, *by, _ACCURACY])
     check_columns(networks, ["family", "seed", *by, _ACCURACY])

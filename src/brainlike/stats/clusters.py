@@ -7,6 +7,7 @@ from scipy.special import stdtrit
 
 from ..core.errors import InputError, check_choice, check_count, warn
 from ..core.kernel import kernel
+from ..core.limits import MOST_DRAWS
 from ..core.threads import spread
 from .time_courses import TimeResult, effects
 
@@ -79,7 +80,7 @@ def cluster_test(
     if tail is None:
         tail = "greater" if other is None else "two-sided"
     check_choice("tail", tail, _TAILS)
-    check_count("n_permutations", n_permutations, 21)
+    check_count("n_permutations", n_permutations, 21, MOST_DRAWS)
     check_count("seed", seed, 0)
     if threshold is not None and (tfce or not 0 < threshold < np.inf):
         raise InputError(

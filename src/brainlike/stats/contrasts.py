@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import InputError, check_choice, check_count, listing
+from ..core.limits import MOST_DRAWS
 from ..core.threads import spread
 from ..rdm.comparison import check_comparable
 from ..rdm.rdms import RDMs, check_rdms
@@ -37,7 +38,7 @@ def contrast(
     check_rdms("brain", brain)
     check_comparable(brain)
     check_choice("method", method, METHODS)
-    check_count("n_boot", n_boot, LEAST_DRAWS)
+    check_count("n_boot", n_boot, LEAST_DRAWS, MOST_DRAWS)
     check_count("seed", seed, 0)
     brain.axis(by)
     levels = brain.coords[by]

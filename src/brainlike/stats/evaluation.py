@@ -8,6 +8,7 @@ import xarray as xr
 
 from ..core.errors import InputError, check_choice, check_count, listing
 from ..core.labels import as_labels
+from ..core.limits import MOST_DRAWS
 from ..core.progress import progress
 from ..rdm.comparison import check_comparable, remarks
 from ..rdm.rdms import RDMs, check_rdms
@@ -42,7 +43,7 @@ def evaluate(
     check_rdms("brain", brain)
     check_comparable(brain)
     check_choice("method", method, METHODS)
-    check_count("n_boot", n_boot, LEAST_DRAWS)
+    check_count("n_boot", n_boot, LEAST_DRAWS, MOST_DRAWS)
     check_count("seed", seed, 0)
     population = population_of(brain, generalize)
     line_up = LineUp.of(models, brain)

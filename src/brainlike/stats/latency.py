@@ -6,6 +6,7 @@ import xarray as xr
 from scipy.special import ndtri, stdtrit
 
 from ..core.errors import InputError, check_count, warn
+from ..core.limits import MOST_DRAWS
 from ..core.threads import spread
 from .bootstrap import draw_counts
 from .time_courses import TimeResult, effects
@@ -54,7 +55,7 @@ def latencies(
     last rises through half that height before it, interpolated; it may lie before the window. Each
     curve's 95% intervals come from resampling participants, and are not corrected for the other curves.
     """
-    check_count("n_boot", n_boot, 100)
+    check_count("n_boot", n_boot, 100, MOST_DRAWS)
     check_count("seed", seed, 0)
     curves = effects(scores, other, chance, (*NUMBERS, "note", "covers"))
     n, times = len(curves), curves["time"].values.astype(np.float64)

@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from ..core.errors import InputError, check_count, listing
+from ..core.limits import MOST_REPEATS
 from ..fit.experiment import Experiment, Networks
 from .bands import Curve, simultaneous
 from .held_out_scores import held_out_replicates
@@ -83,7 +84,7 @@ def masking_effects(
 
 
 def _check(experiment: Experiment, n_splits: int, alpha: float, seed: int) -> None:
-    check_count("n_splits", n_splits, 1)
+    check_count("n_splits", n_splits, 1, MOST_REPEATS)
     check_count("seed", seed, 0)
     if not isinstance(experiment, Experiment):
         raise InputError(f"experiment must be an Experiment; got {type(experiment).__name__}.")

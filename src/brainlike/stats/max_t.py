@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.errors import InputError, check_count
+from ..core.limits import MOST_DRAWS
 from ..core.threads import spread
 from .clusters import LEAST_VARIANCE, TIE, sign_flips
 
@@ -30,7 +31,7 @@ def max_t_test(scores: ArrayLike, *, n_permutations: int = 10_000, seed: int = 0
     `p` is one-sided, and corrected over all further axes as one family. Where there are at most
     `n_permutations` flips, all are used and p is exact.
     """
-    check_count("n_permutations", n_permutations, 21)
+    check_count("n_permutations", n_permutations, 21, MOST_DRAWS)
     check_count("seed", seed, 0)
     values = np.atleast_1d(scores)
     if values.dtype.kind not in "iuf" or np.isinf(values).any():

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..core.errors import InputError, check_choice, check_count, listing
 from ..core.labels import as_labels, positions
+from ..core.limits import MOST_DRAWS
 from ..rdm.comparison import check_comparable
 from ..rdm.rdms import RDMs, check_rdms
 from ..rdm.scoring import METHODS, is_constant
@@ -41,7 +42,7 @@ def network_differences(
     from none is undefined. Differences are two-sided, and Holm-corrected over regions within each `family`.
     """
     check_choice("method", method, METHODS)
-    check_count("n_boot", n_boot, LEAST_DRAWS)
+    check_count("n_boot", n_boot, LEAST_DRAWS, MOST_DRAWS)
     check_count("seed", seed, 0)
     taps = checked_taps(taps)
     if not (isinstance(models, Mapping) and isinstance(brain, Mapping) and brain):
@@ -104,7 +105,9 @@ def _region(
         table = pd.DataFrame([row for row, _ in part], columns=_DIFFERENCES if signed else None)
         table["difference" if signed else "mean"] = mean
         p = population.p_above_zero(np.abs(mean) if signed else mean, sem[rows])
-        table = table.assign(sem=sem[rows], low=mean - margin, high=mean + margin)
+        most = 2 if signed else 1  # No score lies beyond 1, so this loses no coverage.
+        low, high = np.clip([mean - margin, mean + margin], -most, most)
+        table = table.assign(sem=sem[rows], low=low, high=high)
         table["p"] = np.minimum(2 * p, 1) if signed else p
         tables[name] = table if signed else table.assign(share=mean / lower if reliable else np.nan)
 

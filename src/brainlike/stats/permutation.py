@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from ..core.errors import InputError, check_choice, check_count
+from ..core.limits import MOST_DRAWS
 from ..core.memory import budget
 from ..core.progress import progress
 from ..fit.crossvalidation import cross_validate
@@ -36,7 +37,7 @@ def permutation_test(
     check_rdms("brain", brain)
     check_comparable(brain)
     check_choice("method", method, METHODS)
-    check_count("n_permutations", n_permutations, LEAST_DRAWS)
+    check_count("n_permutations", n_permutations, LEAST_DRAWS, MOST_DRAWS)
     check_count("seed", seed, 0)
     if (n := len(brain.conditions)) < _LEAST_CONDITIONS:
         raise InputError(f"A permutation test needs at least {_LEAST_CONDITIONS} conditions; got {n}.")

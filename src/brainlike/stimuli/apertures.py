@@ -10,6 +10,11 @@ from PIL import Image
 from ..core.atomic import PathLike
 from ..core.errors import InputError, check_count
 from ..core.image_files import find_images
+from ..core.limits import MOST_REPEATS
+from ..core.memory import check_size
+from ..core.paths import on_disk
+from ..rdm.files.numpy_files import read_npy
+from ..rdm.files.variables import Unreadable
 from .field import SCREEN, Screen, Shape, check_degrees, polar_angle, turn
 from .images import pixels, unit_range
 from .sets import write_pictures
@@ -29,9 +34,9 @@ class Sweep:
     rest: int = 12
 
     def __post_init__(self) -> None:
-        check_count("cycle", self.cycle, 4)
-        check_count("cycles", self.cycles, 1)
-        check_count("rest", self.rest, 0)
+        check_count("cycle", self.cycle, 4, MOST_REPEATS)
+        check_count("cycles", self.cycles, 1, MOST_REPEATS)
+        check_count("rest", self.rest, 0, MOST_REPEATS)
 
     @property
     def steps(self) -> np.ndarray:
@@ -41,9 +46,10 @@ class Sweep:
 
     @property
     def volumes(self) -> int:
-        return len(self.steps)
+        return 3 * self.rest + 2 * self.cycles * self.cycle
 
     def frames(self, at_phase: Callable[[float], np.ndarray]) -> np.ndarray:
+        check_size(f"{self.volumes:,} apertures", self.volumes * at_phase(0).nbytes)
         cycle = [at_phase(step / self.cycle) for step in range(self.cycle)]
         return np.stack([*cycle, np.zeros_like(cycle[0])])[self.steps]
 
@@ -79,19 +85,24 @@ def write_apertures(frames: np.ndarray, folder: Path) -> None:
 
 def read_apertures(source: PathLike) -> np.ndarray:
     """(volume, row, column), from a .npy file of that shape or a folder's pictures in natural order."""
-    path = Path(source).expanduser()
+    path = on_disk(source)
     if path.suffix.lower() != ".npy":
         return _from_pictures(path)
     try:
-        return as_apertures(np.load(path))
+        (frames,) = read_npy(path).values()
+        if isinstance(frames, Unreadable):
+            raise InputError(f"{frames.reason}.")
+        return as_apertures(np.asarray(frames))
     except (OSError, ValueError, EOFError) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
 
 
 def _from_pictures(folder: Path) -> np.ndarray:
     frames: list[np.ndarray] = []
-    for path in find_images(folder).values():
+    paths = find_images(folder).values()
+    for path in paths:
         frame = pixels(path)
+        check_size(f"{folder}: its {len(paths):,} apertures", len(paths) * frame.nbytes)
         if frame.ndim == 3:
             if frame.shape[2] == 4 and frame[..., 3].min() < 255:
                 raise InputError(f"{path}: is partly transparent; an aperture is white on black.")
@@ -102,9 +113,16 @@ def _from_pictures(folder: Path) -> np.ndarray:
             )
         frames.append(frame)
     try:
-        return as_apertures(np.stack(frames))
+        return as_apertures(np.stack(_on_one_scale(frames)))
     except InputError as error:
         raise InputError(f"{folder}: {error}") from error
+
+
+def _on_one_scale(frames: list[np.ndarray]) -> list[np.ndarray]:
+    """White is another number in each bit depth."""
+    if len({frame.dtype for frame in frames}) == 1:
+        return frames
+    return [unit_range(frame).astype(np.float32) for frame in frames]
 
 
 def as_apertures(frames: np.ndarray) -> np.ndarray:

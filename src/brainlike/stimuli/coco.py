@@ -14,6 +14,7 @@ from pycocotools.coco import COCO
 from ..core.atomic import PathLike
 from ..core.errors import InputError, suggestion
 from ..core.labels import as_label, natural_sorted
+from ..core.paths import on_disk
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def read_coco(
     `images` is the folder of photographs, or the one that holds `train2017`, `val2017` and so on.
     By default they are sought where COCO's download puts them.
     """
-    path = Path(file).expanduser()
+    path = on_disk(file)
     index = COCO()
     try:
         index.dataset = json.loads(path.read_bytes())
@@ -88,14 +89,22 @@ def read_coco(
             raise InputError(f"{path}: has no category {name!r}. {suggestion(name, known)}")
     files = natural_sorted(instances)
     folder = _image_folder(path, images, files)
-    return Coco(tuple(wanted), tuple(Photograph(name, folder / name, instances[name]) for name in files))
+    return Coco(
+        tuple(wanted), tuple(Photograph(name, _photograph(folder, name), instances[name]) for name in files)
+    )
+
+
+def _photograph(folder: Path, name: str) -> Path:
+    """Annotation tools on Windows write subfolders with backslashes."""
+    path = folder / name.replace("\\", "/")
+    return path if name.isascii() else on_disk(path)
 
 
 def _image_folder(file: Path, images: PathLike | None, names: list[str]) -> Path:
     split, beside = file.stem.rpartition("_")[2], file.absolute().parent
-    roots = [beside, beside.parent] if images is None else [Path(images).expanduser()]
+    roots = [beside, beside.parent] if images is None else [on_disk(images)]
     for root in roots:
         for folder in (root / split, root / "images" / split, root / "images", root):
-            if folder.is_dir() and any((folder / name).is_file() for name in names):
+            if folder.is_dir() and any(_photograph(folder, name).is_file() for name in names):
                 return folder
     raise InputError(f"{file}: none of its {len(names)} photographs is in {roots[0]}; give their folder.")

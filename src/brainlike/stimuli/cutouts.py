@@ -8,7 +8,9 @@ from PIL import Image
 from scipy import ndimage
 
 from ..core.errors import InputError, check_count
-from .images import Picture, pixels, unit_range
+from ..core.limits import MOST_SIDE
+from ..core.memory import check_size
+from .images import Picture, pixels, unit_pixels
 from .scrambling import as_bytes
 
 _LUMA = (0.299, 0.587, 0.114)
@@ -49,7 +51,7 @@ def cut_out(
     The object is centred, with its longer side at the share `object_size` of the square's. With None, it
     keeps its place and size in the largest square of the photograph around it.
     """
-    check_count("size", size, 8)
+    check_count("size", size, 8, MOST_SIDE)
     if object_size is not None and not 0 < object_size <= 1:
         raise InputError(f"object_size is a share of the side, above 0 and up to 1; got {object_size!r}.")
     source = picture if isinstance(picture, str | os.PathLike) else name
@@ -71,6 +73,7 @@ def cut_out(
     around = frame = (top, left, side)
     if object_size is not None:
         side = longest / object_size
+        check_size(f"{source}: the square around an object_size of {object_size:g}", 4 * side**2)
         frame = (centre[0] - side / 2, centre[1] - side / 2, side)
     # Resampling grey times alpha keeps the scene from bleeding into the outline.
     cover, covered = _resampled(alpha, frame, size), _resampled(alpha * grey, frame, size)
@@ -81,7 +84,7 @@ def cut_out(
 
 def square_scene(picture: Picture, size: int = 512) -> np.ndarray:
     """The largest central square of a picture, in grey."""
-    check_count("size", size, 8)
+    check_count("size", size, 8, MOST_SIDE)
     grey, alpha = _grey_and_alpha(picture)
     (height, width), side = grey.shape, min(grey.shape)
     hole = np.zeros(grey.shape, bool) if alpha is None else alpha == 0
@@ -96,7 +99,7 @@ def bounds(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _grey_and_alpha(picture: Picture) -> tuple[np.ndarray, np.ndarray | None]:
-    values = unit_range(pixels(picture))
+    values = unit_pixels(picture)
     if values.ndim == 2:
         return 255 * values, None
     transparent = values.shape[2] == 4 and values[..., 3].min() < 1
@@ -109,12 +112,20 @@ def _coverage(mask: Picture, source: object) -> np.ndarray:
     if values.ndim == 3:
         if values.shape[2] == 4 and np.ptp(values[..., 3]):
             return values[..., 3] / values[..., 3].max()
-        values = values[..., :3].max(2)
+        values = _labels_or_brightness(values[..., :3])
     labelled = values.dtype.kind != "f" and values.max() < _MOST_LABELS
     marked = values > (0 if labelled else values.max() / 2)  # Half of white drops JPEG's ringing.
     if np.concatenate([marked[0], marked[-1], marked[:, 0], marked[:, -1]]).mean() > 0.9:
         raise InputError(f"{source}: its mask marks the whole border; the object must be white on black.")
     return marked.astype(float)
+
+
+def _labels_or_brightness(colours: np.ndarray) -> np.ndarray:
+    """A few flat colours are labels, however dark some are. Anything else is a picture of a mask."""
+    coloured = colours.dtype == np.uint8 and (colours != colours[..., :1]).any()
+    labels = Image.fromarray(colours).getcolors(_MOST_LABELS) if coloured else None
+    on_black = any(colour == (0, 0, 0) for _, colour in labels or ())
+    return colours.any(2) if on_black else colours.max(2)
 
 
 def _scene(grey: np.ndarray, hole: np.ndarray, square: Square, size: int) -> np.ndarray | None:

@@ -6,6 +6,7 @@ from math import hypot, isfinite
 import numpy as np
 
 from ..core.errors import InputError, check_count
+from ..core.limits import MOST_SIDE
 from .boxes import Box
 
 Shape = tuple[int, int]
@@ -58,8 +59,10 @@ class Screen:
 
     def shape(self, columns: int) -> Shape:
         """That of a picture with square pixels."""
-        check_count("A picture's width in pixels", columns, 2)
-        return max(2, round(columns * self.height / self.width)), columns
+        check_count("A picture's width in pixels", columns, 2, MOST_SIDE)
+        rows = max(2, round(columns * self.height / self.width))
+        check_count("A picture's height in pixels", rows, 2, MOST_SIDE)
+        return rows, columns
 
     def edges(self, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
         """The x of the columns' borders, and the y of the rows', which falls."""

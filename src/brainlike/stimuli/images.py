@@ -8,18 +8,20 @@ from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from ..core.atomic import PathLike
 from ..core.errors import InputError
+from ..core.limits import MOST_PIXELS
+from ..core.paths import on_disk
 from ..core.progress import progress
 from ..core.threads import spread
 
 BACKGROUND = (128, 128, 128)
 """What shows through transparent pixels."""
 
-# Pillow would clip these modes at 255, so each is scaled by the value that means white in it.
-_WHITE = {"I;16": 65535, "I;16L": 65535, "I;16B": 65535, "I;16N": 65535, "I": 65535, "F": 1}
+_DEEP = ("I;16", "I;16L", "I;16B", "I;16N", "I", "F")  # Pillow would clip these modes at 255.
+_WHITE_IS_ZERO = 0
 _TYPICAL_BYTES = 4_000_000
 
 Picture: TypeAlias = PathLike | Image.Image | np.ndarray
@@ -34,7 +36,7 @@ def open_image(path: PathLike) -> Image.Image:
 def pixels(picture: Picture) -> np.ndarray:
     """A picture as (y, x), or (y, x, channel) with RGB or RGBA. Grey files keep their bit depth."""
     if isinstance(picture, str | os.PathLike):
-        with _decoded(Path(picture).expanduser()) as image:
+        with _decoded(picture) as image:
             return _as_array(image)
     if isinstance(picture, Image.Image):
         return _as_array(ImageOps.exif_transpose(picture))
@@ -48,39 +50,84 @@ def pixels(picture: Picture) -> np.ndarray:
     return values
 
 
+def unit_pixels(picture: Picture) -> np.ndarray:
+    """`pixels` from 0 to 1."""
+    if isinstance(picture, str | os.PathLike):
+        with _decoded(picture) as image:
+            return unit_range(_as_array(image))
+    return unit_range(pixels(picture))
+
+
 def unit_range(values: np.ndarray) -> np.ndarray:
     """Pixels from 0 to 1. White is 65535 in 16 bits or more, 1 in floats that stay within it, else 255."""
     top = values.max()
     if values.dtype.kind in "bf" and top <= 1:
         return values.astype(float)
-    white = 65535 if values.dtype.str[1:] == "u2" or (values.dtype.kind != "f" and top > 255) else 255
+    sixteen_bits = values.dtype.str[1:] == "u2"
+    if sixteen_bits and 0 < top <= 255:
+        raise InputError(
+            f"A picture of 16 bits whose values stop at {top} would be black; "
+            "save it in 8 bits, or scale white to 65535."
+        )
+    white = 65535 if sixteen_bits or (values.dtype.kind != "f" and top > 255) else 255
     if top > white:
         raise InputError(f"A picture's values run from 0 to 1 or to {white}; got up to {top:g}.")
     return values / white
 
 
+def shorter_side(path: PathLike) -> int:
+    """In pixels, from the header alone."""
+    with _opened(path) as image:
+        return min(image.size)
+
+
 def _as_array(image: Image.Image) -> np.ndarray:
     if image.has_transparency_data:
-        return np.asarray((_as_eight_bits(image) if image.mode in _WHITE else image).convert("RGBA"))
-    return pixels(np.asarray(image if image.mode in (*_WHITE, "L") else image.convert("RGB")))
+        return np.asarray((_as_eight_bits(image) if image.mode in _DEEP else image).convert("RGBA"))
+    return pixels(np.asarray(image if image.mode in (*_DEEP, "L") else image.convert("RGB")))
+
+
+@contextmanager
+def _opened(path: PathLike) -> Iterator[Image.Image]:
+    try:
+        with Image.open(on_disk(path)) as image:
+            if image.format == "EPS":  # Pillow would have Ghostscript run it.
+                raise ValueError("it is a PostScript program; convert it to PNG")
+            if image.width * image.height > MOST_PIXELS:
+                raise Image.DecompressionBombError
+            yield image
+    except UnidentifiedImageError as error:
+        raise InputError(f"{path}: cannot be read as an image (its format is not recognised).") from error
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise InputError(f"{path}: is over the limit of {MOST_PIXELS:,} pixels for one image.") from error
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        cause = str(getattr(error, "strerror", None) or error).rstrip(".")
+        raise InputError(f"{path}: cannot be read as an image ({cause}).") from error
 
 
 @contextmanager
 def _decoded(path: PathLike) -> Iterator[Image.Image]:
-    try:
-        with Image.open(path) as image:
-            image.load()
-            ImageOps.exif_transpose(image, in_place=True)
-            yield image
-    except UnidentifiedImageError as error:
-        raise InputError(f"{path}: cannot be read as an image (its format is not recognised).") from error
-    except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(f"{path}: cannot be read as an image ({cause}).") from error
+    with _opened(path) as image:
+        image.load()
+        ImageOps.exif_transpose(image, in_place=True)
+        yield _as_stated(image) if image.mode in _DEEP else image
+
+
+def _as_stated(image: Image.Image) -> Image.Image:
+    """Apply what a deep grey file says of its black and white, which Pillow leaves out."""
+    if image.format == "PPM" and image.mode == "I":
+        return Image.fromarray(np.asarray(image).astype(np.uint16))
+    tags = getattr(image, "tag_v2", {})
+    if tags.get(ExifTags.Base.BitsPerSample) == (12,):
+        return Image.fromarray(np.rint(np.asarray(image) * (65535 / 4095)).astype(np.uint16))
+    if tags.get(ExifTags.Base.PhotometricInterpretation) == _WHITE_IS_ZERO:
+        values = np.asarray(image)
+        return Image.fromarray(1 - values if image.mode == "F" else 65535 - values)
+    return image
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode in _WHITE:
+    if image.mode in _DEEP:
         image = _as_eight_bits(image)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, BACKGROUND), image.convert("RGBA"))
@@ -88,10 +135,8 @@ def _as_rgb(image: Image.Image) -> Image.Image:
 
 
 def _as_eight_bits(image: Image.Image) -> Image.Image:
-    values, white = np.asarray(image), _WHITE[image.mode]
-    if not (values.min() >= 0 and values.max() <= white):
-        raise ValueError(f"its values run from {values.min():g} to {values.max():g}, outside 0 to {white}")
-    grey = Image.fromarray(np.rint(values * (255 / white)).astype(np.uint8))
+    values = pixels(np.asarray(image))
+    grey = Image.fromarray(np.rint(255 * unit_range(values)).astype(np.uint8))
     if "transparency" in image.info:
         grey.putalpha(Image.fromarray(values != image.info["transparency"]))
     return grey

@@ -8,6 +8,8 @@ import pandas as pd
 
 from ..core.errors import InputError, check_count, listing
 from ..core.labels import natural_sorted
+from ..core.limits import MOST_REPEATS
+from ..core.memory import check_size
 from ..core.progress import progress
 from ..core.threads import spread
 from .complexity import Complexity, complexity_levels, image_complexity
@@ -37,13 +39,15 @@ def masking_stimuli(
     `scenes` are grey pictures of the cut-outs' size; by default, the objects' own. `match_mean` moves
     each background's mean to `grey`. `masks` is the number of patterns that trials can draw from.
     """
-    check_count("masks", masks, 0)
+    check_count("masks", masks, 0, MOST_REPEATS)
     check_count("grey", grey, 0)
     if grey > 255:
         raise InputError(f"grey is a level from 0 to 255; got {grey!r}.")
     check_file_names((UNIFORM, *levels), "Levels")
     check_file_names((cutout.name for cutout in cutouts), "Objects")
     scenes = _checked_scenes(cutouts, scenes, len(levels))
+    count, shape = masks + len(scenes) + len(cutouts) * (len(levels) + 1), cutouts[0].grey.shape
+    check_size(f"{count:,} pictures of {shape} pixels", count * cutouts[0].grey.size)
     mean = grey if match_mean else None
     backgrounds = {
         name: phase_scramble(scenes[name], draws_for(seed, "scene", name), mean) for name in scenes

@@ -12,6 +12,9 @@ from ..core.atomic import PathLike
 from ..core.errors import InputError, check_count, listing, suggestion
 from ..core.image_files import find_images, image_paths
 from ..core.labels import as_label, as_labels, check_unique, natural_sorted
+from ..core.limits import MOST_SIDE
+from ..core.memory import check_size
+from ..core.paths import on_disk
 from ..core.progress import progress
 from ..core.threads import spread
 from .coco import Instance, Photograph, read_coco
@@ -94,12 +97,13 @@ def folder_objects(
 
     A picture's mask has its name, with or without `_mask`, in `masks` or in the same subfolder of it.
     """
-    root = Path(folder).expanduser().absolute()
-    mask_root = None if masks is None else Path(masks).expanduser().absolute()
+    root = on_disk(folder).absolute()
+    mask_root = None if masks is None else on_disk(masks).absolute()
     mask_of = _mask_finder(mask_root)
     found: dict[str, list[Path]] = {}
-    for name in natural_sorted(map(str, image_paths(root))):
-        path = Path(name)
+    paths = {as_label(path): path for path in image_paths(root)}
+    for name in natural_sorted(paths):
+        path = paths[name]
         beside = mask_root == root and path.stem.endswith("_mask")
         if beside or (mask_root in path.parents and mask_root not in (root, *root.parents)):
             continue
@@ -154,6 +158,8 @@ def cut_objects(
     objects: Sequence[MarkedObject], *, size: int = 512, object_size: float | None = 0.6
 ) -> list[Cutout]:
     """`cut_out` for each object."""
+    check_count("size", size, 8, MOST_SIDE)
+    check_size(f"{len(objects):,} cut-outs of {size:,} pixels a side", 6 * len(objects) * size**2)
     done: dict[int, Cutout] = {}
     with progress("Cutting out objects", len(objects)) as advance:
 

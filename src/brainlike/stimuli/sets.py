@@ -82,7 +82,7 @@ def check_file_names(names: Iterable[str], what: str) -> None:
     """Names must make files of their own on any system."""
     seen: dict[str, str] = {}
     for name in names:
-        if not name or name[0] == "." or set(name) & set('/\\:*?"<>|'):
+        if not name or name[0] == "." or set(name) & set('/\\:*?"<>|') or min(name) < " ":
             raise InputError(f"{what} give their names to files, which {name!r} cannot do.")
         if name.casefold() in seen:
             raise InputError(f"{what} need names of their own; got {seen[name.casefold()]!r} and {name!r}.")

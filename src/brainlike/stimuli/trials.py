@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..core.errors import InputError, check_count, listing, suggestion, warn
 from ..core.labels import check_unique
+from ..core.limits import MOST_REPEATS
 from .draws import draws_for
 
 STATES: Mapping[str, float | None] = MappingProxyType({"unmasked": None, "masked": 0})
@@ -35,7 +36,7 @@ class Timing:
             raise InputError(f"refresh_hz must be above 0; got {self.refresh_hz!r}.")
         if len(self.fixation_ms) != 2 or self.fixation_ms[0] > self.fixation_ms[1]:
             raise InputError(f"fixation_ms is the shortest time, then the longest; got {self.fixation_ms!r}.")
-        check_count("masks_per_trial", self.masks_per_trial, 1)
+        check_count("masks_per_trial", self.masks_per_trial, 1, MOST_REPEATS)
         for name in ("stimulus_ms", "mask_ms"):
             if not getattr(self, name) > 0:
                 raise InputError(f"{name} must be above 0; got {getattr(self, name)!r}.")
@@ -81,7 +82,7 @@ def trial_list(
     the patterns to draw from. A trigger stands for the state and the columns `trigger_by`: by default
     `background` and `category`, where the table has them.
     """
-    check_count("repeats", repeats, 1)
+    check_count("repeats", repeats, 1, MOST_REPEATS)
     check_count("blocks", blocks, 1)
     if trigger_by is None:
         trigger_by = [column for column in ("background", "category") if column in table]

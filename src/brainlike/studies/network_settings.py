@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, JsonValue, PositiveInt, model_validator
 
 from ..core.errors import InputError
+from ..core.limits import MOST_SIDE
 from ..networks.sources import is_checkpoint, is_features
 from .fields import File, ImageFolder, Labels, Section, as_list
 
@@ -18,7 +19,7 @@ class Preprocess(Section):
     """A function of the user's, or else a resizing and a normalisation, by default ImageNet's."""
 
     function: CodeName | None = None
-    size: PositiveInt = 224
+    size: Annotated[PositiveInt, Field(le=MOST_SIDE)] = 224
     interpolation: Literal["nearest", "box", "bilinear", "bicubic", "lanczos"] = "bilinear"
     mean: Triple = Field([0.485, 0.456, 0.406])
     sd: Triple = Field([0.229, 0.224, 0.225])

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from PIL import Image
-
 from ...core.atomic import PathLike
 from ...core.errors import InputError, listing
 from ...core.image_files import image_paths
 from ...core.labels import as_label, natural_sorted
+from ...core.paths import is_hidden, on_disk
 from ...core.progress import progress
 from ...core.threads import spread
+from ...stimuli.images import shorter_side
 
 _HELD_OUT = 0.1
 _VALIDATION_FOLDERS = ("val", "valid", "validation")
@@ -101,8 +101,8 @@ def _name(path: Path, folder: Path) -> str:
 
 
 def _sources(data: PathLike, validation: PathLike | None) -> list[Path]:
-    root = Path(data).expanduser()
-    given = [] if validation is None else [Path(validation).expanduser()]
+    root = on_disk(data)
+    given = [] if validation is None else [on_disk(validation)]
     if not (root / "train").is_dir():
         return [root, *given]
     beside = [root / name for name in _VALIDATION_FOLDERS if (root / name).is_dir()]
@@ -112,7 +112,7 @@ def _sources(data: PathLike, validation: PathLike | None) -> list[Path]:
 
 
 def _subfolders(folder: Path) -> list[Path]:
-    return [entry for entry in folder.iterdir() if entry.is_dir() and not entry.name.startswith(".")]
+    return [entry for entry in folder.iterdir() if entry.is_dir() and not is_hidden(entry.name)]
 
 
 def _from_folders(folder: Path, wanted: list[str] | None) -> list[Example]:
@@ -158,8 +158,8 @@ def _too_small(paths: list[Path], min_size: int) -> set[Path]:
         def measure(part: slice) -> None:
             for path in paths[part]:
                 # The loop names unreadable files.
-                with suppress(Exception), Image.open(path) as image:
-                    if min(image.size) < min_size:
+                with suppress(InputError):
+                    if shorter_side(path) < min_size:
                         small.add(path)
             advance(part.stop - part.start)
 

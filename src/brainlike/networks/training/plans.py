@@ -10,6 +10,7 @@ from typing import Any
 from ...core.atomic import PathLike
 from ...core.errors import InputError, check_choice, check_count
 from ...core.labels import check_unique
+from ...core.limits import MOST_SIDE, MOST_STEPS, MOST_WIDTH
 from ...stimuli.boxes import QUADRANTS, Occluder, quadrant
 from ..checkpoints import Checkpoint, read_checkpoint
 from ..inpainting import discriminator, inpainter
@@ -33,8 +34,8 @@ class Plan:
 def classifier_plans(
     depths: Sequence[int], tied_steps: Sequence[int], width: int = 64, size: int = 224
 ) -> list[Plan]:
-    check_count("width", width, 1)
-    check_count("size", size, _LEAST_SIZE)
+    check_count("width", width, 1, MOST_WIDTH)
+    check_count("size", size, _LEAST_SIZE, MOST_SIDE)
     if not depths and not tied_steps:
         raise InputError(
             f"Say which networks to train: depths from {', '.join(map(str, BLOCKS))}, or tied steps."
@@ -42,7 +43,7 @@ def classifier_plans(
     for depth in depths:
         check_choice("depth", str(depth), list(map(str, BLOCKS)))
     for steps in tied_steps:
-        check_count("tied_steps", steps, 1)
+        check_count("tied_steps", steps, 1, MOST_STEPS)
 
     def begin(build: Callable[..., Classifier], classes: Sequence[str], *rest: Any) -> Job:
         module = build(classes=len(classes), width=width)
@@ -60,7 +61,7 @@ def finetuning_plans(starts: Sequence[PathLike], size: int | None) -> list[Plan]
     if not starts:
         raise InputError("Fine-tuning needs a checkpoint to start from.")
     if size is not None:
-        check_count("size", size, _LEAST_SIZE)
+        check_count("size", size, _LEAST_SIZE, MOST_SIDE)
     check_unique([Path(start).stem for start in starts], "The names of the checkpoints to start from")
 
     def begin(start: PathLike, classes: Sequence[str], *rest: Any) -> Job:
@@ -81,7 +82,7 @@ def finetuning_plans(starts: Sequence[PathLike], size: int | None) -> list[Plan]
 
 
 def inpainting_plans(width: int = 128, size: int = 256, occlude: str = "lower-right") -> list[Plan]:
-    check_count("width", width, 1)
+    check_count("width", width, 1, MOST_WIDTH)
     check_choice("occlude", occlude, QUADRANTS)
     inpainter(width=1, size=size)  # A bad size is refused before the images are measured.
 

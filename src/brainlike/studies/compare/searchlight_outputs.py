@@ -1,7 +1,6 @@
 """A searchlight's files, its rows of `searchlight.csv`, and its section of the report."""
 
-import gzip
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import nibabel
@@ -9,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from ...brain.maps import Maps
+from ...core.paths import file_name
 from ...plot.slices import Volume
 from ...rdm.scoring import METHODS
 from ...report.comparison import ALPHA
 from ...report.searchlight import SearchlightResult
-from ..outputs import MAPS, map_mark
+from ..outputs import MAPS, map_file
 from .searchlight_steps import Group, Searched
 
 _GROUP_FILES = {"mean": "group_mean", "t": "group_t", "p": "group_p_corrected"}
@@ -41,8 +41,9 @@ def written(
     key = key.assign(title=key["network"] + ", layer " + key["layer"] + level)
     stems = {f"sub-{subject}": one.maps for subject, one in each.items()}
     stems |= {_GROUP_FILES[kind]: maps for kind, maps in group.maps.items()}
-    paths = {stem: f"{MAPS}/{prefix}{stem}.nii.gz" for stem in stems}
-    files = {paths[stem]: _packed(maps, key["title"].tolist(), paths[stem]) for stem, maps in stems.items()}
+    paths = {stem: f"{MAPS}/{prefix}{file_name(stem)}.nii.gz" for stem in stems}
+    titles = key["title"].tolist()
+    files = {paths[stem]: map_file(maps.image(titles), paths[stem]) for stem, maps in stems.items()}
 
     rows = [_peaks(one.maps, key).assign(subject=who, file=paths[f"sub-{who}"]) for who, one in each.items()]
     mean, p = group.maps.get("mean"), group.maps.get("p")
@@ -84,12 +85,6 @@ def written(
     first = ["source", "file", "volume", "subject"]
     rest = [column for column in table if column not in (*first, "title", *["level"] * (not by))]
     return Written(result, table[first + rest], files)
-
-
-def _packed(maps: Maps, names: Sequence[str], path: str) -> bytes:
-    image = maps.image(names)
-    image.header["descrip"] = map_mark(path)
-    return gzip.compress(image.to_bytes(), compresslevel=1, mtime=0)
 
 
 def _peaks(maps: Maps, key: pd.DataFrame) -> pd.DataFrame:

@@ -7,9 +7,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, Posi
 
 from ...core.errors import InputError, StudyError, suggestion
 from ...core.labels import as_labels, check_unique
+from ...core.limits import MOST_REPEATS
 from ..eeg_settings import MaskingEEG
 from ..fields import File, Files, ImageFolder, Label, Labels, Section
 from ..study_file import Study
+from ..table_plan import TableFile
 from .network_settings import NetworkEntries
 
 _OF_HUMANS = ("logs", "columns", "image", "state", "states", "correct", "response", "responses")
@@ -50,10 +52,9 @@ Amount = PositiveInt | Annotated[float, Field(gt=0, lt=1)]
 """A count, or a share."""
 
 
-class Stimuli(Section):
+class Stimuli(TableFile):
     """The table, and its columns."""
 
-    table: File
     image: str = "image"
     object: Annotated[str | None, _Off] = "object"
     category: str = "category"
@@ -128,7 +129,7 @@ class Behaviour(Section):
 
 
 class Published(Section):
-    resamples: PositiveInt = 50
+    resamples: Annotated[PositiveInt, Field(le=MOST_REPEATS)] = 50
     test_subjects: Amount = 15 / 59
     test_stimuli: Amount = 0.5
     split_by: Literal["object", "image"] = "object"
@@ -141,7 +142,7 @@ class Published(Section):
 
 class Headline(Section):
     window: Window | None = None
-    splits: PositiveInt = 4
+    splits: Annotated[PositiveInt, Field(le=MOST_REPEATS)] = 4
     alpha: Annotated[float, Field(ge=0.001, le=0.5)] = 0.05
     controls: bool = True
     untrained: bool | None = None
