@@ -7,7 +7,7 @@ from ...core.errors import InputError
 from ..sizes import resized
 
 _LEAST = {
-    "participants": 3,
+    "participants": 4,
     "scenes": 8,
     "runs": 4,
     "block": 2,
