@@ -53,7 +53,11 @@ def test_haxby_betas_and_t_equal_nilearns(haxby, noise):
             np.testing.assert_allclose(run.betas[:, labels == label], result.theta[:8], atol=1e-4)
             assert run.dof == result.df_residuals == 121 - 8 - 6 - 5
     t = model.compute_contrast(["face - house"] * 2, output_type="stat").get_fdata()[fits.mask.inside]
-    np.testing.assert_allclose(fits.t_contrast({"face": 1, "house": -1}).t, t, atol=1e-4)
+    own = fits.t_contrast({"face": 1, "house": -1}).t
+    if noise == "ols":
+        np.testing.assert_allclose(own, t, atol=1e-4)
+    else:  # nilearn takes the residuals' autocorrelation for the noise's, and so overstates t.
+        assert np.corrcoef(own, t)[0, 1] > 0.995 and 0.8 < own.std() / t.std() < 1
 
 
 def test_haxby_faces_differ_from_houses(haxby):
@@ -76,14 +80,15 @@ def test_planted_betas_are_recovered_in_percent(tmp_path, planted, rng):
     assert error_of(fits, patterns) < 0.08
 
 
-def test_t_holds_its_rate_in_autocorrelated_noise(rng):
-    events, times = blocks("ab" * 12, rng, 24, 12), np.arange(600.0)
-    values = series(events, dict.fromkeys("ab", np.zeros(3000)), times, rng, rho=0.5)
-    mask, rates = Mask(np.ones((3000, 1, 1), bool), np.eye(4)), {}
+@pytest.mark.parametrize(("volumes", "tr", "voxels"), [(600, 1, 10_000), (150, 2, 20_000)])
+def test_t_holds_its_rate_in_autocorrelated_noise(rng, volumes, tr, voxels):
+    events, times = blocks("ab" * (volumes * tr // 50), rng, 24, 12), tr * np.arange(volumes)
+    values = series(events, dict.fromkeys("ab", np.zeros(voxels)), times, rng, rho=0.5)
+    mask, rates = Mask(np.ones((voxels, 1, 1), bool), np.eye(4)), {}
     for noise in ("ar1", "ols"):
-        fit = fit_glm(values, regressors(events, times), drift_terms(600, 1), noise)
+        fit = fit_glm(values, regressors(events, times), drift_terms(volumes, tr), noise)
         rates[noise] = np.mean(bl.Fits([fit], mask).t_contrast({"a": 1, "b": -1}).p < 0.05)
-    assert 0.035 < rates["ar1"] < 0.07 < 0.12 < rates["ols"]
+    assert 0.043 < rates["ar1"] < 0.057 < 0.12 < rates["ols"]
 
 
 def test_the_noise_estimate_gets_the_runs_degrees_of_freedom(tmp_path, planted, rng):
@@ -184,6 +189,51 @@ def test_fmriprep_runs_bring_their_confounds_events_and_reference_time(tmp_path,
     ]:
         with pytest.raises(bl.InputError, match=message):
             bl.read_scans(path, **options)
+
+
+def test_a_derivative_finds_its_own_events_although_its_run_lost_a_zero(tmp_path, planted, rng):
+    raw = tmp_path / "sub-01/func"
+    raw.mkdir(parents=True)
+    for name, events in {"01": planted[0], "10": planted[0][:1]}.items():
+        events.to_csv(raw / f"sub-01_task-x_run-{name}_events.tsv", sep="\t", index=False)
+    planted[0][:2].to_csv(tmp_path / "task-x_events.tsv", sep="\t", index=False)
+    path = tmp_path / "derivatives/fmriprep/sub-01/func/sub-01_task-x_run-1_desc-preproc_bold.nii"
+    (run,) = bl.read_scans(save(path, series(*planted, TIMES, rng), SHAPE), confounds=False).runs
+    assert len(run.events) == 8
+
+
+@pytest.mark.parametrize("duration", [0, np.nan])
+def test_button_presses_do_not_stop_the_glm(tmp_path, planted, rng, duration):
+    from brainlike.brain.fmri.settings import Processing
+    from brainlike.studies.fmri_steps import participant_fits
+    from brainlike.studies.participants import Recording
+
+    events, patterns = planted
+    presses = pd.DataFrame({"onset": [31, 119], "duration": duration, "trial_type": ["left", "right"]})
+    path = save(tmp_path / "a.nii", series(*planted, TIMES, rng, 0.01), SHAPE)
+    pd.concat([events, presses]).to_csv(table := tmp_path / "a.tsv", sep="\t", index=False, na_rep="n/a")
+    labelling = {"stimulus": "trial_type", "run": None, "ignore": ["left", "right"], "by": None}
+    labelling["conditions"] = {name: name for name in "abcd"}
+    recordings, masks = (
+        [Recording({}, {"bold": path, "events": table})],
+        {"": Mask(np.ones(SHAPE, bool), np.eye(4))},
+    )
+    fits = participant_fits(recordings, masks, Processing(), None, labelling)
+    assert error_of(fits, patterns) < 0.08 and "left" in fits.conditions
+    with pytest.raises(bl.InputError, match="a.nii: An event of '.' has no duration"):
+        bl.fit_scans(bl.read_scans(path, events.assign(duration=np.nan)))
+
+
+def test_smoothing_is_in_millimetres_and_keeps_dead_voxels_out(tmp_path, rng):
+    from nilearn.image import smooth_img
+
+    volumes = rng.normal(100, 1, (13, 9, 7, 6))
+    volumes[0, 0, 0], volumes[-1, 0, 0, 2] = 0, np.nan
+    path = save(tmp_path / "a.nii", volumes, affine=np.diag([-2, 3, 4, 1]))
+    scans = bl.read_scans(path, smooth=5, scale=False)
+    found = scans.mask.image(scans.runs[0].values.T).get_fdata()
+    np.testing.assert_allclose(found[6, 4, 3], smooth_img(path, 5).get_fdata()[6, 4, 3], rtol=1e-6)
+    assert scans.mask.count == 13 * 9 * 7 - 2 and np.nanmin(found) > 97
 
 
 def test_a_sidecar_is_inherited(tmp_path, rng):

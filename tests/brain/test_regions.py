@@ -85,8 +85,12 @@ def test_the_report_counts_everyone_and_draws_the_field_upright():
     assert not axes.yaxis_inverted()
 
 
-def test_ready_masks_are_counted_and_their_overlap_is_noted():
+def test_ready_masks_are_counted_and_no_voxel_is_both_occluded_and_visible():
+    with pytest.raises(InputError, match="V1 occluded is empty.*visible part"):
+        ready_regions({("V1", "occluded"): mask(3), ("V2", "visible"): mask(3, 9)})
+    both = ready_regions({("V1", "visible"): mask(3), ("V2", "visible"): mask(3, 9)})
+    assert "share 1 voxel" in both.notes[0]
     ready = ready_regions({("V1", "occluded"): mask(1, 2, 3), ("V1", "visible"): mask(3, 9)})
     _, table, notes = regions_section({"01": ready}).blocks
-    assert table.rows == [["01", "3", "2"]] and "share 1 voxel" in notes.lines[0]
+    assert table.rows == [["01", "2", "2"]] and "V1 occluded lost 1 of its voxels" in notes.lines[0]
     assert list(ready.images()) == ["V1 occluded", "V1 visible"]

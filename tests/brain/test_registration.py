@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 
 import nibabel
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 from brain.planted_bold import Head, apart, grid, movement, save, t2_like
 
 import brainlike as bl
-from brainlike.brain.fmri.alignment import align
+from brainlike.brain.fmri.alignment import align, template_match
 from brainlike.brain.fmri.registration import estimate_motion
 from brainlike.brain.volumes import Mask
 from brainlike.core.threads import thread_limit
@@ -52,7 +53,8 @@ def test_corrected_runs_hold_still(moved, tmp_path):
         {"mask": Mask(inside, AFFINE), "scale": False},
     )
     with pytest.warns(bl.BrainlikeWarning, match="the head moved by"):
-        (run,) = bl.read_scans(path, motion=True, **options).runs
+        (run,) = (scans := bl.read_scans(path, motion=True, **options)).runs
+    assert 3 < scans.quality["Mean framewise displacement (mm)"] < 12
     assert run.values.std(0).mean() < 0.35 * volumes[inside].std(1).mean()
     np.testing.assert_allclose(run.values[0], volumes[inside][:, 0], rtol=0.01)
     assert run.motion.shape == (5, 6)
@@ -73,6 +75,11 @@ def test_a_run_reaches_the_template_through_the_anatomy(head, tmp_path, rng):
     brain = Mask(nibabel.load(template).get_fdata() > 300, affine)
     points = nibabel.affines.apply_affine(affine, np.argwhere(brain.inside))
     assert apart(alignment.from_target, in_run, points) < 1
+    off = replace(alignment, from_target=alignment.from_target @ movement((0, 6, 0), (0, 0, 0)))
+    assert (
+        template_match(nibabel.load(template).get_fdata(), off.registered().get_fdata())
+        < 0.7 * alignment.match
+    )
     # The other contrast has rims that are thinner than a voxel, which no resampling can restore.
     volumes = head.scan(SHAPE, AFFINE, in_run)[..., None]
     values = alignment.sample(volumes, brain, False)[0][0]

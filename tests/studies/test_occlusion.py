@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 import xarray as xr
 from PIL import Image
+from scipy.spatial.distance import pdist
+from scipy.stats import spearmanr
 
 import brainlike as bl
 from brainlike.core.errors import StudyError
@@ -120,6 +122,46 @@ def test_results_hold_every_default_and_every_table(own):
     assert {"a-1.nii", "hidden.nii", "seen.npz"} <= set(json.loads(data.attrs["sha256"]))
 
 
+def test_controls_meet_the_networks_at_all_units_and_change_no_other_test(own, tmp_path):
+    from brainlike.studies.occlusion.plan import plan
+    from brainlike.studies.runner import _engine
+
+    study = own.study(headline={"n_boot": 200, "controls": "pixels"})
+    with _engine(study) as engine:
+        tables = engine.finish(plan(study, engine).named["headline"])
+    groups, before = tables["groups"], pd.read_csv(own.results.folder / "headline_groups.csv")
+    np.testing.assert_allclose(groups["p_corrected"][~groups["control"]], before["p_corrected"], rtol=1e-5)
+    scores = tables["subjects"].set_index(["region", "network", "subject"])["score"].sort_index()
+    units, brain = np.load(own.folder / "other.npz")["only"], own.betas["c"][..., VOXELS["seen"]]
+    expected = spearmanr(pdist(units), bl.run_rdm(brain, conditions=SCENES).values).statistic
+    assert scores["V3 seen", "other at all units", "c"].item() == pytest.approx(expected, abs=1e-3)
+    assert tables["differences"].query("question == 'controls'")["second"].tolist() == ["visible pixels"] * 4
+
+
+def test_a_rerun_removes_its_old_maps_and_leaves_the_users(own, tmp_path):
+    from brainlike.studies.outputs import Outputs, install
+
+    maps = shutil.copytree(own.results.folder / "maps", tmp_path / "maps")
+    shutil.copytree(maps / "a", maps / "a-kept")
+    install(Outputs("", {"maps/b/V3_seen.nii.gz": b""}, []), tmp_path)
+    assert sorted(path.name for path in maps.iterdir()) == ["a-kept", "b"]
+    assert [len(list((maps / name).iterdir())) for name in ("a-kept", "b")] == [2, 1]
+
+
+def test_scenes_that_are_occluded_elsewhere_are_refused(tmp_path, rng):
+    from brainlike.stimuli.boxes import Occluder, quadrant
+    from brainlike.studies.occlusion.scenes import reference_size, scenes
+
+    for name in "ab":
+        scene = Image.fromarray(rng.integers(0, 255, (16, 16), np.uint8))
+        Occluder(quadrant("lower-left"), 255).apply(scene).save(tmp_path / f"{name}.png")
+    assert "occluded already" in scenes(tmp_path, quadrant("lower-left")).notes[0]
+    with pytest.raises(bl.InputError, match="blank in its lower-left quadrant"):
+        scenes(tmp_path, quadrant("lower-right"))
+    with pytest.raises(bl.InputError, match="is also the scene"):
+        reference_size(tmp_path, tmp_path)
+
+
 def test_only_a_new_network_or_participant_is_computed(own, tmp_path):
     more = OwnDesign(tmp_path)
     shutil.copy(tmp_path / "other.npz", tmp_path / "third.npz")
@@ -149,7 +191,7 @@ def test_only_a_new_network_or_participant_is_computed(own, tmp_path):
         ({"networks": [{"features": "other.npz", "sections": {"latent": "onyl"}}]}, "Did you mean 'only'"),
         ({"networks": [{"features": "other.npz", "batch_statistics": 2}]}, "does not go with 'features'"),
         ({"networks": [{"features": "other.npz", "control": True}]}, "at least one must be no control"),
-        ({"reference": "scenes", "headline": {"controls": "pixels"}}, "is also the scene"),
+        ({"fmri": {"betas": "a-1.nii", "trials": "a-1.csv", "smooth": 4}}, "would carry the visible scene"),
     ],
 )
 def test_problems_are_named_before_any_long_work(own, changes, problem):
@@ -171,7 +213,9 @@ def test_the_report_from_raw_runs_has_every_figure_of_the_paper(occlusion_study)
     assert re.findall(r"paper&#39;s Figure (\d)", html) == list("2245567889")
     assert "released code" not in html
     groups = results.data["headline_groups"].to_dataset().to_dataframe()
-    controls = ["untrained inpainter", "ResNet-6 on the whole image", "visible pixels"]
+    controls = ["inpainter at all units", "ResNet-6 at all units"]
+    controls += ["untrained inpainter", "ResNet-6 on the whole image", "visible pixels"]
+    assert groups["high"].max() <= 1
     assert groups["network"][groups["control"]].unique().tolist() == controls
     scores = results.scores.query("region == 'V1 occluded' and layer == 'encoder_2'")
     assert scores["blind"].all() and not scores["score"].any()

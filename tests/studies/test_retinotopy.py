@@ -22,8 +22,9 @@ def find(occlusion_files, tmp_path_factory):
     """The regions of some participants, with keys of [regions] changed, or removed by None."""
     store = Store(tmp_path_factory.mktemp("regions"))
 
-    def regions(subjects=("01",), **changes):
+    def regions(subjects=("01",), fmri=None, **changes):
         table = tomllib.loads((occlusion_files / "study.toml").read_text())
+        table["fmri"] = fmri or table["fmri"]
         table["regions"] = {key: one for key, one in (table["regions"] | changes).items() if one is not None}
         study, engine = settings_from(table, occlusion_files), Engine(Execution(workers=1), store)
         roster, field = Roster(study, engine.problems), study.field
@@ -63,6 +64,30 @@ def test_labels_join_and_apertures_may_be_pictures_or_each_participants_own(find
     assert np.array_equal(
         joined["early visible"].inside, apart["V1 visible"].inside | apart["V2 visible"].inside
     )
+
+
+def test_mapping_runs_of_fmriprep_with_their_own_tr_size_and_delay(find, occlusion_files, tmp_path):
+    raw, func = tmp_path / "sub-01/func", tmp_path / "derivatives/fmriprep/sub-01/func"
+    raw.mkdir(parents=True), func.mkdir(parents=True)
+    for run, task in {2: "wedge", 10: "ring"}.items():
+        image = nibabel.load(occlusion_files / f"sub-01/func/sub-01_task-{task}_bold.nii.gz")
+        name = f"sub-01_task-prf_run-{run}"
+        image.to_filename(func / f"{name}_space-T1w_desc-preproc_bold.nii")
+        (func / f"{name}_desc-confounds_timeseries.tsv").write_text("trans_x\n" + "0\n" * image.shape[3])
+        (raw / f"{name}_events.tsv").write_text("onset\tduration\tangle\n0\t1\t45\n")
+        shutil.copy(occlusion_files / f"apertures/{task}.npy", tmp_path / f"{run}.npy")
+    fmri = {"bold": "sub-01/func/sub-01_task-scenes_run-{run}_bold.nii.gz", "tr": 2}
+    mapping = {"bold": str(func.parents[1]), "task": "prf", "apertures": f"{tmp_path}/{{run}}.npy", "tr": 1}
+    keys = {"mapping": mapping, "areas": "sub-01/areas.nii.gz", "localiser": None, "size": [9.75, 7.35]}
+    (tmp_path / "01").symlink_to(occlusion_files / "sub-01")
+    fmri["bold"] = fmri["bold"].replace("sub-01/", f"{tmp_path}/{{subject}}/")
+    found, usual = find(fmri=fmri, delay=0.2, **keys)["01"], find()["01"]
+    assert found.delay == 0.2
+    for name in ("x", "y", "sigma"):  # Apertures of half the size halve every field.
+        assert np.median(abs(found.voxels[name] - usual.voxels[name] / 2)) < 0.02
+    smooth = find(fmri=fmri, delay=0.2, smooth=4, **keys)["01"]
+    assert smooth.voxels["r2"].median() > found.voxels["r2"].median() + 0.05
+    assert "The mapping runs were smoothed with a Gaussian of 4 mm FWHM." in smooth.steps
 
 
 def test_ready_masks_may_be_labels_of_one_atlas(find, occlusion_files):

@@ -23,13 +23,18 @@ def inherited(recording: Path, modality: str, ending: str) -> list[Path]:
     folders = [recording.absolute().parent]
     while _FOLDER.fullmatch(folders[-1].name):
         folders.append(folders[-1].parent)
-    own = set(Path(ending).stem.split("_"))
+    own, claimed = set(Path(ending).stem.split("_")), set(map(_unpadded, entities))
     found = []
     for folder in folders:
         names = {path: path.stem.split("_") for path in sorted(folder.glob(f"*{ending}"))}
-        fitting = [path for path, parts in names.items() if set(parts) - set(entities) == own]
+        fitting = [path for path, parts in names.items() if set(map(_unpadded, parts)) - claimed == own]
         found += sorted(fitting, key=lambda path: -len(names[path]))
     return found
+
+
+def _unpadded(entity: str) -> str:
+    """A run is a number, and some versions of fMRIPrep write `run-1` for `run-01`."""
+    return re.sub(r"^run-0+(?=\d)", "run-", entity)
 
 
 def patterns_in(folder: Path, endings: Sequence[str]) -> dict[str, dict[Path, dict[str, str]]]:

@@ -3,17 +3,24 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import product
+from math import prod
 from pathlib import Path
 from typing import Any
 
 import nibabel
 import numpy as np
 
-from ..core.errors import InputError
-from .recordings import reading
+from ..core.errors import InputError, reading, warn
+from ..core.memory import check_size
+from .glmsingle import SUFFIXES as ARRAYS
+from .glmsingle import open_betas
 
 # In voxels. FSL's rounding of a header moves a grid's corners by about a hundredth.
 _SAME_PLACE = 0.05
+_NO_AFFINE = (
+    "The betas have no affine, so only their shape was checked against the masks, which must have the "
+    "orientation of the data that the betas were fitted to."
+)
 
 
 @dataclass(frozen=True)
@@ -71,13 +78,19 @@ def open_volumes(path: Path) -> Any:
         from .fmri.brainvoyager import read_vtc
 
         return read_vtc(path)
+    if path.suffix.lower() in ARRAYS:
+        return nibabel.spatialimages.SpatialImage(open_betas(path), None, extra={"source": str(path)})  # type: ignore[arg-type]
     with reading(path, "a NIfTI image"):
-        return nibabel.load(path)
+        image: Any = nibabel.load(path)
+        check_size(f"{path}: its {image.shape} values", 4 * prod(map(int, image.shape)))
+    return image
 
 
 def read_volumes(path: Path) -> Any:
     """An image in memory, scaled by its header, as float32 unless it is stored as float64."""
     image = open_volumes(path)
+    if path.suffix.lower() in ARRAYS:
+        return type(image)(np.asarray(image.dataobj), None, extra=image.extra)
     with reading(path, "a NIfTI image"):
         dtype = np.float64 if image.get_data_dtype() == np.float64 else np.float32
         loaded = nibabel.Nifti1Image(image.get_fdata(dtype=dtype), image.affine, image.header)
@@ -91,6 +104,8 @@ def read_mask(path: Path | str, label: int | str | None = None, grid: Any = None
         from .fmri.brainvoyager import read_voi
 
         return read_voi(path, label, grid)
+    if path.suffix.lower() in ARRAYS:
+        raise InputError(f"{path}: a mask is a NIfTI image or a VOI file, which place their voxels in space.")
     if isinstance(label, str):
         raise InputError(f"{path}: the labels of an atlas are whole numbers; got {label!r}.")
     image = read_volumes(path)
@@ -108,9 +123,24 @@ def _named(image: Any) -> str:
 
 def check_same_grid(image: Any, other: Any) -> None:
     shapes = image.shape[:3], other.shape[:3]
+    if image.affine is None or other.affine is None:
+        return _check_same_shape(*((image, other) if image.affine is None else (other, image)))
     if shapes[0] != shapes[1] or not _same_place(shapes[0], image.affine, other.affine):
         how = f"shapes {shapes[0]} and {shapes[1]}" if shapes[0] != shapes[1] else "their affines differ"
         raise InputError(f"{_named(image)} and {_named(other)} are on different grids ({how}); resample one.")
+
+
+def _check_same_shape(betas: Any, mask: Any) -> None:
+    """All that can be checked of betas that have no affine."""
+    if betas.shape[:3] != mask.shape[:3]:
+        fix = "use a mask on the grid of the data that they were fitted to"
+        if betas.shape[1:3] == (1, 1):
+            fix = "these betas are a list of units, so read them whole: as `arrays`, or with no mask"
+        raise InputError(
+            f"{_named(betas)} and {_named(mask)} are on different grids "
+            f"(shapes {betas.shape[:3]} and {mask.shape[:3]}); {fix}."
+        )
+    warn(_NO_AFFINE)
 
 
 def _same_place(shape: tuple[int, ...], affine: np.ndarray, other: np.ndarray) -> bool:
@@ -149,6 +179,19 @@ def masked(image: Any, mask: Any, label: int | None = None) -> np.ndarray:
     # Files hold one volume after the other, and are fastest gone through that way.
     places = np.ravel_multi_index(np.nonzero(inside), inside.shape, order="F")
     return values.T.reshape(values.shape[3], -1).take(places, 1)
+
+
+def smoothed(volumes: np.ndarray, affine: np.ndarray, fwhm: float) -> np.ndarray:
+    """Volumes (x, y, z, time) under a Gaussian. Flat and missing voxels neither give nor take a signal."""
+    from scipy.ndimage import gaussian_filter
+
+    sigmas = fwhm / np.sqrt(8 * np.log(2)) / nibabel.affines.voxel_sizes(affine)
+    live = (np.isfinite(volumes).all(3) & (volumes != volumes[..., :1]).any(3))[..., None]
+    total, weight = (
+        gaussian_filter(one, (*sigmas, 0), output=volumes.dtype, mode="constant")
+        for one in (np.where(live, volumes, 0), live)
+    )
+    return np.divide(total, weight, out=volumes.copy(), where=live)
 
 
 def check_series(image: Any) -> None:

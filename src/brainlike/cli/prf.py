@@ -33,6 +33,7 @@ def prf(
     tr: Annotated[float | None, Option(help="Seconds.  [default: the sidecar's or the header's]")] = None,
     drop: Annotated[int, Option(help="First volumes to leave out. They still need apertures.")] = 0,
     highpass: Annotated[float, Option(help="Hz; 0 removes only the mean.")] = 1 / 128,
+    smooth: Annotated[float, Option(metavar="MM", help="Full width at half maximum of a Gaussian.")] = 0,
     hrf: Annotated[str, Option(metavar="spm|glover", help="The haemodynamic response.")] = "spm",
     delay: Annotated[float | None, Option(help="Seconds to shift the HRF by.  [default: fitted]")] = None,
     scale: Annotated[bool, Option(help="To percent of each voxel's mean in the run.")] = True,
@@ -57,7 +58,8 @@ def prf(
     frames = [read_apertures(path) for path in apertures]
     region = int(label) if label and label.isdecimal() else label
     steps = {"tr": tr, "drop": drop, "highpass": highpass or False, "hrf": hrf, "scale": scale}
-    scans = read_scans(runs, mask=mask, label=region, **steps)  # type: ignore[arg-type]
+    steps["smooth"] = smooth or False
+    scans = read_scans(runs, mask=mask, label=region, stimulus=None, **steps)  # type: ignore[arg-type]
     own = frames if len(frames) > 1 else apertures_by_run(frames[0], scans.runs)
     maps = retinotopic_maps(
         scans, own, screen, wedges=[place - 1 for place in wedges], conditions=conditions, delay=delay

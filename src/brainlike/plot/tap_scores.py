@@ -25,7 +25,7 @@ _CEILING: dict[str, Any] = {"color": "0.88", "lw": 0, "zorder": 0}
 @dataclass(frozen=True)
 class TapPanel:
     taps: pd.DataFrame
-    """`layer`, `section`, `mean`, `error` and `blind`, in order of depth."""
+    """`layer`, `section`, `mean`, `low`, `high` and `blind`, in order of depth."""
     ceiling: tuple[float, float] = (np.nan, np.nan)
     means: Mapping[str, float] = field(default_factory=dict)
     """By section."""
@@ -74,7 +74,7 @@ def _bars(axis: Axes, panel: TapPanel) -> dict[str, Any]:
             seeing["mean"],
             0.8,
             color=fills,
-            yerr=seeing["error"].fillna(0),
+            yerr=seeing[["low", "high"]].sub(seeing["mean"], axis=0).abs().fillna(0).to_numpy().T,
             error_kw={"lw": 0.9},
         )
     axis.axhline(0, color="k", lw=0.6)

@@ -32,6 +32,12 @@ class Box:
         """The rows and columns of a grid over the image whose cells lie wholly inside. They may be empty."""
         return _inside(self.top, self.bottom, height), _inside(self.left, self.right, width)
 
+    def share_in(self, other: "Box") -> float:
+        """How much of it lies in the other, from 0 to 1."""
+        width = max(min(self.right, other.right) - max(self.left, other.left), 0)
+        height = max(min(self.bottom, other.bottom) - max(self.top, other.top), 0)
+        return round(width * height / (self.right - self.left) / (self.bottom - self.top), 9)
+
     def inset(self, margin: float) -> "Box":
         """The box less the share `margin` of its side at each edge that is not the image's."""
         x, y = margin * (self.right - self.left), margin * (self.bottom - self.top)

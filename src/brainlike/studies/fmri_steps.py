@@ -16,13 +16,15 @@ from ..brain.fmri.settings import Processing
 from ..brain.volumes import Mask, masked, open_volumes, read_mask, read_volumes
 from ..core.errors import InputError
 from ..core.labels import natural_sorted
-from ..core.tables import read_table
+from ..core.tables import TableLike, read_table
 from .participants import Recording
 from .trial_labels import trial_labels
 
 if TYPE_CHECKING:
     from ..brain.fmri.alignment import Alignment
 
+_BRIEF, _LATENCY = 0.2, 4.0
+"""Seconds: the least that an ignored event lasts, and the time that its response needs to show."""
 _LEVEL = "\t"
 """Stands between a condition and its level of `by`, in a regressor's name."""
 
@@ -37,13 +39,22 @@ def participant_scans(
     masks: Mapping[str, Mask],
     settings: Processing,
     alignment: "Alignment | None",
-    stimulus: str = "trial_type",
+    stimulus: str | None = "trial_type",
+    trs: Sequence[float | None] | None = None,
+    columns: Sequence[str] | None = None,
 ) -> Scans:
     files = [
-        RunFiles(one.files["bold"], one.files.get("events"), one.files.get("confound_files"), _label(one))
-        for one in recordings
+        RunFiles(
+            one.files["bold"], stated_events(one, columns), one.files.get("confound_files"), _label(one), tr
+        )
+        for one, tr in zip(recordings, trs or [None] * len(recordings), strict=True)
     ]
     return scans_of(files, Mask.union(masks.values()), settings, stimulus, alignment)
+
+
+def stated_events(recording: Recording, columns: Sequence[str] | None) -> TableLike | None:
+    file = recording.files.get("events")
+    return read_table(file, columns=columns) if file and columns else file
 
 
 def _label(recording: Recording) -> str:
@@ -56,13 +67,16 @@ def participant_fits(
     settings: Processing,
     alignment: "Alignment | None",
     labelling: Mapping[str, Any] | None = None,
+    columns: Sequence[str] | None = None,
 ) -> Fits:
     if labelling is None:
-        return fit_scans(participant_scans(recordings, masks, settings, alignment), settings.noise)
+        return fit_scans(
+            participant_scans(recordings, masks, settings, alignment, columns=columns), settings.noise
+        )
     stimuli = {name.casefold() for pair in labelling["conditions"].items() for name in pair}
     baseline = [name for name in settings.baseline or () if name.casefold() not in stimuli]
     settings = settings.model_copy(update={"baseline": baseline})
-    scans = participant_scans(recordings, masks, settings, alignment, labelling["stimulus"])
+    scans = participant_scans(recordings, masks, settings, alignment, labelling["stimulus"], columns=columns)
     runs = [_by_condition(run, one, labelling) for run, one in zip(scans.runs, recordings, strict=True)]
     return fit_scans(replace(scans, runs=runs), settings.noise)
 
@@ -77,7 +91,10 @@ def _by_condition(run: Run, recording: Recording, labelling: Mapping[str, Any]) 
     taken = set(labelling["conditions"].values())
     own = [f"{name} (ignored)" if name in taken else name for name in run.events["trial_type"]]
     names = np.where(trials["condition"] == "", own, _regressor_names(trials))
-    return replace(run, events=run.events.assign(trial_type=names))
+    ignored, events = (trials["condition"] == "").to_numpy(), run.events.assign(trial_type=names)
+    # A button press has no duration, or may come too late to be seen. Neither must stop the analysis.
+    events.loc[ignored, "duration"] = np.fmax(events.loc[ignored, "duration"], _BRIEF)
+    return replace(run, events=events[~ignored | (events["onset"] < run.times[-1] - _LATENCY)])
 
 
 def _regressor_names(trials: pd.DataFrame) -> np.ndarray:
@@ -93,12 +110,19 @@ def trials_of(fits: Fits, conditions: Mapping[str, str]) -> tuple[np.ndarray, pd
 
 
 def ready_fits(
-    recordings: Sequence[Recording], masks: Mapping[str, Mask], dof: int | None, labelling: Mapping[str, Any]
+    recordings: Sequence[Recording],
+    masks: Mapping[str, Mask],
+    dof: int | None,
+    labelling: Mapping[str, Any],
+    columns: Sequence[str] | None = None,
 ) -> Fits:
     mask, runs = Mask.union(masks.values()), []
     for recording in recordings:
         files = recording.files
-        betas, table = masked(read_volumes(files["betas"]), mask), read_table(files["trials"])
+        betas, table = (
+            masked(read_volumes(files["betas"]), mask),
+            read_table(files["trials"], columns=columns),
+        )
         if len(betas) != len(table):
             raise InputError(
                 f"{files['betas']}: has {len(betas)} trials, but {table.source} has {len(table)} rows."

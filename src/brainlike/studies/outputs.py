@@ -4,10 +4,11 @@ import gzip
 import shutil
 import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..core.atomic import SCRATCH_PREFIX, replacing_in
 from ..core.errors import InputError
@@ -18,7 +19,8 @@ if TYPE_CHECKING:
     import xarray as xr
 
 REPORT, RESULTS, SCORES, FIGURES = "report.html", "results.nc", "scores.csv", "figures"
-MAPS = "searchlight"
+MAPS, OWN_MAPS = "searchlight", "maps"
+"""The second holds a folder for each participant."""
 _NIFTI_HEADER_BYTES = 348
 
 
@@ -79,15 +81,21 @@ def check_folder(out: Path, image_folders: Iterable[Path]) -> None:
             pass
 
 
-def map_mark(name: str) -> bytes:
-    """What a study's NIfTI file says of itself in its header. A renamed copy is the user's own."""
-    return f"brainlike map {zlib.crc32(Path(name).name.encode(errors='replace')):08x}".encode()
+def map_file(image: Any, name: str) -> bytes:
+    """The content of the output `name`, a .nii.gz file that a later run can tell from the user's own."""
+    image.header["descrip"] = _map_mark(name)
+    return gzip.compress(image.to_bytes(), compresslevel=1, mtime=0)
 
 
-def _is_own_map(path: Path) -> bool:
+def _map_mark(name: str) -> bytes:
+    """It holds the path inside the outputs, so that a renamed or moved copy is the user's own."""
+    return f"brainlike map {zlib.crc32(name.partition('/')[2].encode(errors='replace')):08x}".encode()
+
+
+def _is_own_map(path: Path, out: Path) -> bool:
     try:
         with gzip.open(path) as file:
-            return map_mark(path.name) in file.read(_NIFTI_HEADER_BYTES)
+            return _map_mark(path.relative_to(out).as_posix()) in file.read(_NIFTI_HEADER_BYTES)
     except (OSError, EOFError, zlib.error):
         return False
 
@@ -95,7 +103,8 @@ def _is_own_map(path: Path) -> bool:
 def install(outputs: Outputs, out: Path) -> None:
     """Nothing in `out` changes until every file is complete."""
     earlier = [path for path in (out / FIGURES).glob("*") if is_exported(path)]
-    earlier += [path for path in (out / MAPS).glob("*.nii.gz") if _is_own_map(path)]
+    maps = [*(out / MAPS).glob("*.nii.gz"), *(out / OWN_MAPS).glob("*/*.nii.gz")]
+    earlier += [path for path in maps if _is_own_map(path, out)]
     if (out / RESULTS).exists():  # An earlier run's tables must not pass for this one's.
         earlier += [out / name for name in outputs.absent]
     with replacing_in(out) as draft:
@@ -107,5 +116,8 @@ def install(outputs: Outputs, out: Path) -> None:
     for path in earlier:
         if path.relative_to(out).as_posix() not in outputs.files:
             path.unlink(missing_ok=True)
+            if path.parent.parent == out / OWN_MAPS:
+                with suppress(OSError):  # It goes with its last file.
+                    path.parent.rmdir()
     for left_by_killed_run in out.glob(f"{SCRATCH_PREFIX}*"):
         shutil.rmtree(left_by_killed_run, ignore_errors=True)

@@ -48,7 +48,9 @@ def region_steps(
         maps = [_retinotopic_maps(settings, person, [one[subject] for one in mapping], areas, size)]
         if events := settings.localiser:
             title = f"Localiser of participant {subject}"
-            fits = person.with_steps(tr=events.tr).other_fits(title, localiser[subject], areas)
+            fits = person.with_steps(tr=events.tr).other_fits(
+                title, localiser[subject], areas, events.columns
+            )
             names = events.target, events.surround, events.visible, bool(events.given("visible"))
             maps.append(Step(f"Contrasts of participant {subject}", f"{_STEPS}:contrasts", fits, *names))
         steps[subject] = Step(

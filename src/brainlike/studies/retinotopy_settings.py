@@ -16,7 +16,7 @@ from ..brain.fmri.region_rules import RegionRules
 from ..core.errors import InputError
 from ..core.file_patterns import FilePattern
 from ..core.image_files import image_paths
-from .fields import Files, Label, Section, as_list, base_folder, file_pattern
+from .fields import Files, Label, Labels, Labels, Section, as_list, base_folder, file_pattern
 from .fmri_settings import BoldFiles, Masks
 
 
@@ -63,10 +63,17 @@ class Localiser(Runs):
     """The names are those of its events."""
 
     events: Files | None = None
+    columns: Labels | None = None
     target: Label = "target"
     surround: Label = "surround"
     visible: Label = "visible"
     """Unless it is written, a localiser may do without this one."""
+
+    @model_validator(mode="after")
+    def _columns_have_a_use(self) -> Self:
+        if self.columns:
+            self.check_keys("columns", ("events",), ())
+        return self
 
 
 class Retinotopy(Section, RegionRules):

@@ -1,6 +1,7 @@
 """What the steps of `retinotopy_plan` run."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -40,9 +41,11 @@ def maps(
         apertures += apertures_by_run(read_apertures(source), scans.runs[first : first + count])
         wedges += range(first, first + count) if wedge else []
     screen = Screen(*size)
-    return retinotopic_maps(
+    found = retinotopic_maps(
         scans, apertures, screen, wedges=wedges, conditions=conditions, delay=delay, refine_above=refine_above
     )
+    smoothing = [step.replace("Volumes", "The mapping runs") for step in scans.steps if "smoothed" in step]
+    return replace(found, steps=[*smoothing, *found.steps])
 
 
 def contrasts(fits: Fits, target: str, surround: str, visible: str, needs_visible: bool) -> VoxelMaps:
@@ -62,8 +65,10 @@ def regions(
     return visual_regions(areas, maps, screen=Screen(*size), parts=parts, occluder=occluder, rules=rules)
 
 
-def from_masks(masks: Mapping[str, Mask], names: Sequence[tuple[str, str]]) -> VisualRegions:
-    return ready_regions({(area, part): masks[f"{area} {part}"] for area, part in names})
+def from_masks(
+    masks: Mapping[str, Mask], names: Sequence[tuple[str, str]], hidden: Sequence[str]
+) -> VisualRegions:
+    return ready_regions({(area, part): masks[f"{area} {part}"] for area, part in names}, hidden)
 
 
 def masks_of(regions: VisualRegions) -> dict[str, Mask]:

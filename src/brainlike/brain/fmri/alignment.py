@@ -1,6 +1,7 @@
 """One position of a participant's head, to which all their runs are moved."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from .registration import estimate_motion, register
 _HEAD_RADIUS = 50.0
 # The field of view ends this far beyond the outer voxels' centres.
 _MARGIN = 0.5
+_LEVELS = 32
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,20 @@ class Alignment:
     from_target: np.ndarray
     """Where the reference holds the target's points, in millimetres."""
     registration: str = ""
+    match: float | None = None
+    """The share of the reference's variance, inside the template's head, that the template explains."""
+
+    def registered(self) -> Any:
+        """The reference as a NIfTI image on the target's grid, to lay over the template."""
+        return self.target.image(self.sample(self.reference[..., None], self.target, False)[0][0])
+
+    def quality(self, motions: Sequence[np.ndarray]) -> dict[str, float]:
+        found = {} if self.match is None else {"Match with the template": self.match}
+        if motions:
+            jumps = np.concatenate([_displacements(motion) for motion in motions])
+            found["Mean framewise displacement (mm)"] = float(jumps.mean())
+            found["Largest framewise displacement (mm)"] = float(jumps.max())
+        return found
 
     def sample(self, volumes: np.ndarray, mask: Mask, motion: bool) -> tuple[np.ndarray, np.ndarray | None]:
         """The mask's voxels (time, voxel), interpolated once, and any motion (time, 6) that was undone."""
@@ -63,9 +79,25 @@ class Alignment:
     def remarks(self, motion: np.ndarray | None) -> list[str]:
         if motion is None:
             return []
-        jump = (np.abs(np.diff(motion, axis=0)) @ np.repeat([1, _HEAD_RADIUS], 3)).max()
+        jump = _displacements(motion).max()
         large = jump > np.linalg.norm(self.grid.affine[:3, :3], axis=0).min()
         return [f"the head moved by {jump:.1f} mm between two volumes, more than a voxel."] * bool(large)
+
+
+def _displacements(motion: np.ndarray) -> np.ndarray:
+    return np.abs(np.diff(motion, axis=0)) @ np.repeat([1, _HEAD_RADIUS], 3)
+
+
+def template_match(template: np.ndarray, registered: np.ndarray) -> float:
+    """The squared correlation ratio, which allows another contrast. Air is left out: it always matches."""
+    template = np.nan_to_num(template).reshape(registered.shape)
+    head = (template > 0.1 * np.quantile(template, 0.99)) & np.isfinite(registered)
+    values = registered[head].astype(float)
+    if not len(values) or not np.ptp(values):
+        return 0.0
+    levels = np.digitize(template[head], np.histogram_bin_edges(template[head], _LEVELS))
+    means = np.bincount(levels, values) / np.bincount(levels).clip(1)
+    return float(means[levels].var() / values.var())
 
 
 def align(first: Path, drop: int, template: Path | None = None, anatomy: Path | None = None) -> Alignment:
@@ -91,9 +123,9 @@ def align(first: Path, drop: int, template: Path | None = None, anatomy: Path | 
         raise InputError(f"{first} to {template}: {error}") from error
     through = " through the anatomy" * bool(anatomy)
     step = f"Runs were registered{through} to {template.name} by an affine transform (mutual information)."
-    return Alignment(
-        reference, grid, Mask(np.ones(target.shape[:3], bool), target.affine, str(template)), matrix, step
-    )
+    everywhere = Mask(np.ones(target.shape[:3], bool), target.affine, str(template))
+    found = Alignment(reference, grid, everywhere, matrix, step)
+    return replace(found, match=template_match(target.get_fdata(), found.registered().get_fdata()))
 
 
 def _one_volume(path: Path) -> Any:

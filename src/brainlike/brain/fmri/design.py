@@ -21,6 +21,8 @@ def _response(onsets: np.ndarray, durations: np.ndarray, times: np.ndarray, hrf:
 def regressors(events: pd.DataFrame, times: np.ndarray, hrf: str = "spm") -> pd.DataFrame:
     """(time, condition), from `onset`, `duration` and `trial_type`. A sustained stimulus levels off at 1."""
     times = np.asarray(times, float)
+    if len(unknown := events["trial_type"][events["duration"].isna()]):
+        raise InputError(f"An event of {unknown.iloc[0]!r} has no duration.")
     columns = {
         str(name): _response(own["onset"].to_numpy(float), own["duration"].to_numpy(float), times, hrf)
         for name, own in events.groupby("trial_type")

@@ -1,7 +1,6 @@
 """A run's tables: its events and its confounds."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -9,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ...core.errors import InputError, suggestion
-from ...core.tables import Table, TableLike, read_table
+from ...core.table_header import name_key
+from ...core.tables import TableLike, read_table
 from ..volumes import has_format
 
 _USUAL = ("trans_[xyz]", "rot_[xyz]", "non_steady_state_outlier*")
@@ -33,7 +33,8 @@ def read_events(events: TableLike, tr: float, stimulus: str, baseline: Sequence[
     if not len(kept):
         raise InputError(f"{source or table.source}: has no event but the baseline.")
     table = table.rows(kept)
-    numbers = {name: table.numbers(name) for name in ("onset", "duration")}
+    # BIDS allows an unknown duration, as button presses often have.
+    numbers = {"onset": table.numbers("onset"), "duration": table.numbers("duration", optional=True)}
     replaced = [table.name(name) for name in (*numbers, "trial_type") if name in table]
     frame = table.frame.drop(columns=replaced).assign(**numbers)
     if (frame["duration"] < 0).any():
@@ -45,16 +46,18 @@ def read_events(events: TableLike, tr: float, stimulus: str, baseline: Sequence[
 
 def read_confounds(path: Path, columns: bool | Sequence[str], count: int) -> pd.DataFrame:
     """By default fMRIPrep's motion and unsteady volumes, or else all columns. Bare numbers need no header."""
-    table = _with_names(path)
+    table = read_table(path, numeric=True)
     if len(table) != count:
         raise InputError(f"{path}: has {len(table)} rows, but its run has {count} volumes.")
     if isinstance(columns, bool):
-        columns = _USUAL if "trans_x" in table.columns else ["*"]
+        columns = _USUAL if "trans_x" in table else ["*"]
     else:
-        for wanted in columns:
-            if "*" not in wanted and wanted not in table.columns:
-                raise InputError(f"{path}: has no column {wanted!r}. {suggestion(wanted, table.columns)}")
-    names = [name for name in table.columns if any(name == one or fnmatchcase(name, one) for one in columns)]
+        columns = [wanted if "*" in wanted else table.name(wanted) for wanted in columns]
+    names = [
+        name
+        for name in table.columns
+        if any(name == one or fnmatchcase(name_key(name), name_key(one)) for one in columns)
+    ]
     if not names:
         raise InputError(
             f"{path}: has no column like {columns[0]!r}. {suggestion(columns[0], table.columns)}"
@@ -64,10 +67,3 @@ def read_confounds(path: Path, columns: bool | Sequence[str], count: int) -> pd.
         rest, first = later.numbers(name), table.numbers(name, optional=True)[0]
         found[name] = np.r_[rest.mean() if np.isnan(first) else first, rest]
     return pd.DataFrame(found)
-
-
-def _with_names(path: Path) -> Table:
-    numbers = None
-    with suppress(ValueError, OSError):  # Motion files of SPM, FSL and AFNI.
-        numbers = np.loadtxt(path.read_text("utf-8-sig").splitlines() or ["?"], ndmin=2)
-    return read_table(path if numbers is None else pd.DataFrame(numbers).rename(columns=lambda at: at + 1))

@@ -33,6 +33,7 @@ class FitRecord:
     n_runs: int
     n_voxels: int
     dof: int
+    quality: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,16 @@ class Fits:
     steps: list[str] = field(default_factory=list)
     """What was done, in sentences."""
     notes: list[str] = field(default_factory=list)
+    quality: dict[str, float] = field(default_factory=dict)
+    """As in `Scans`."""
 
     @property
     def conditions(self) -> list[str]:
         return natural_sorted({name for run in self.runs for name in run.conditions})
 
     def record(self) -> FitRecord:
-        return FitRecord(self.steps, len(self.runs), self.mask.count, sum(run.dof for run in self.runs))
+        dof = sum(run.dof for run in self.runs)
+        return FitRecord(self.steps, len(self.runs), self.mask.count, dof, self.quality)
 
     def within(self, mask: Mask) -> "Fits":
         kept = mask.among(self.mask)

@@ -73,6 +73,8 @@ def fit_glm(
 
     spread(fit, n_voxels, 24 * n_times, least=2000)
     levels, groups = np.unique(steps, return_inverse=True)
+    # Betas hardly depend on the exact autocorrelation, but their variance does.
+    levels = model.unbiased(levels) if noise == "ar1" else levels
     covariances = np.array([to_betas @ model.inverse(step) @ to_betas.T for step in levels])
     return RunFit(names, to_betas @ weights.T, residuals, n_times - len(triangle), label, covariances, groups)
 
@@ -105,6 +107,24 @@ class _Autoregression:
             normal = np.eye(len(self._linear)) - rho * self._linear + rho**2 * self._square
             self._inverses[step] = np.linalg.inv(normal)
         return self._inverses[step]
+
+    def unbiased(self, steps: np.ndarray) -> np.ndarray:
+        """The autocorrelations of noise that leaves these in its residuals, where the design lowers them.
+
+        A quadratic form's mean is a polynomial in rho, with its matrix's diagonal sums as coefficients.
+        """
+        n, true = len(self._basis), np.arange(1 - _STEPS, _STEPS)
+        spectrum = np.fft.rfft(self._basis, 2 * n, 0).conj()
+
+        def mean_change(other: np.ndarray) -> np.ndarray:
+            sums = np.fft.irfft((np.fft.rfft(other, 2 * n, 0) * spectrum).real.sum(1))[:n]
+            return 2 * np.polyval(sums[::-1], true / _STEPS) - sums[0]
+
+        power = (n - mean_change(self._basis)) / n
+        lagged = true / _STEPS + mean_change(self._basis @ self._linear - 2 * self._neighbours) / (2 * n - 2)
+        # The ratio of the two is low by 2 rho / n besides, and the steps were cut towards zero.
+        seen = np.maximum.accumulate(_STEPS * lagged / power - 2 * true / n)
+        return np.rint(np.interp(steps + np.sign(steps) / 2, seen, true)).astype(np.intp)
 
     def refit(self, residuals: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """The change (term, voxel) to the ordinary weights. The ordinary residuals become filtered ones."""

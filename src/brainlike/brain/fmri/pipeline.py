@@ -13,7 +13,16 @@ import numpy as np
 from ...core.atomic import PathLike
 from ...core.errors import InputError, listing, warn
 from ...core.tables import TableLike
-from ..volumes import Mask, check_same_grid, check_series, masked, open_volumes, read_mask, read_volumes
+from ..volumes import (
+    Mask,
+    check_same_grid,
+    check_series,
+    masked,
+    open_volumes,
+    read_mask,
+    read_volumes,
+    smoothed,
+)
 from .bids import confounds_of, events_of, is_fmriprep
 from .design import nuisance_terms, regressors
 from .events import read_confounds, read_events
@@ -36,7 +45,7 @@ def read_scans(
     mask: PathLike | Mask | None = None,
     label: int | str | None = None,
     confound_files: PathLike | Sequence[PathLike] | None = None,
-    stimulus: str = "trial_type",
+    stimulus: str | None = "trial_type",
     template: PathLike | None = None,
     anatomy: PathLike | None = None,
     **options: Any,
@@ -44,7 +53,7 @@ def read_scans(
     """Read one participant's runs (NIfTI or VTC), with a table or PRT of events for each.
 
     `label` chooses a region of an atlas or a VOI file; with no `mask`, every voxel that varies is read.
-    `options` are the fields of `Processing`.
+    With `stimulus=None`, no events are read. `options` are the fields of `Processing`.
     """
     settings = Processing.of(options)
     if not (paths := [Path(path) for path in _listed(bold)]):
@@ -91,7 +100,7 @@ def scans_of(
     files: Sequence[RunFiles],
     mask: Mask,
     settings: Processing,
-    stimulus: str = "trial_type",
+    stimulus: str | None = "trial_type",
     alignment: "Alignment | None" = None,
 ) -> Scans:
     steps: list[str] = []
@@ -114,14 +123,16 @@ def scans_of(
     steps += ["Each voxel was scaled to percent of its mean in the run."] * settings.scale
     if settings.highpass:
         steps.append(f"Drifts below {settings.highpass:.3g} Hz were modelled with cosines.")
-    return Scans(runs, mask.where(kept), settings.hrf, list(dict.fromkeys(steps)), list(map(warn, notes)))
+    quality = alignment.quality([run.motion for run in runs if run.motion is not None]) if alignment else {}
+    steps = list(dict.fromkeys(steps))
+    return Scans(runs, mask.where(kept), settings.hrf, steps, list(map(warn, notes)), quality)
 
 
 def _run(
     files: RunFiles,
     mask: Mask,
     settings: Processing,
-    stimulus: str,
+    stimulus: str | None,
     alignment: "Alignment | None",
     steps: list[str],
     notes: list[str],
@@ -133,7 +144,7 @@ def _run(
         raise InputError(
             f"{path}: has {count} volumes{f', of which {drop} are dropped' * bool(drop)}; too few."
         )
-    timing = timing_of(path, image, settings)
+    timing = timing_of(path, image, settings.model_copy(update={"tr": files.tr or settings.tr}))
     times = timing.start + timing.tr * np.arange(drop, count)
     steps += [f"The first {drop} volumes of each run were left out."] * bool(drop)
     if timing.slices is not None:
@@ -141,6 +152,9 @@ def _run(
     steps.append(f"The TR was {timing.tr:g} s, and volumes were modelled at {timing.start:.3g} s into it.")
 
     volumes, motion = correct_slices(np.asarray(image.dataobj)[..., drop:], timing), None
+    if settings.smooth:
+        volumes = smoothed(volumes, image.affine, settings.smooth)
+        steps.append(f"Volumes were smoothed with a Gaussian of {settings.smooth:g} mm FWHM.")
     if alignment is None:
         values = masked(type(image)(volumes, image.affine, extra=image.extra), mask)
     else:
@@ -162,9 +176,9 @@ def _run(
         len(times), timing.tr, settings.highpass, np.hstack(confounds) if confounds else None
     )
 
-    events = files.events if files.events is not None else events_of(path)
-    if events is not None:
-        events = read_events(events, timing.tr, stimulus, settings.baseline or ())
+    events, written = None, files.events if files.events is not None else events_of(path)
+    if stimulus is not None and written is not None:
+        events = read_events(written, timing.tr, stimulus, settings.baseline or ())
         if (last := events["onset"].max()) >= count * timing.tr:
             raise InputError(
                 f"{path}: lasts {count * timing.tr:g} s, but has an event at {last:g} s; "
@@ -206,12 +220,12 @@ def fit_scans(scans: Scans, noise: str = "ar1") -> Fits:
     for run in scans.runs:
         if run.events is None:
             raise InputError(f"{run.source}: has no events; give their file.")
-        design = regressors(run.events, run.times, scans.hrf)
         try:
+            design = regressors(run.events, run.times, scans.hrf)
             runs.append(fit_glm(run.values, design, run.nuisance, noise, run.label))
         except InputError as error:
             raise InputError(f"{run.source}: {error}") from error
     hrf = {"spm": "SPM's", "glover": "Glover's"}[scans.hrf]
     how = "with first-order autoregressive noise" if noise == "ar1" else "by ordinary least squares"
     step = f"Each run had its own GLM, with {hrf} response and one regressor per condition, fitted {how}."
-    return Fits(runs, scans.mask, [*scans.steps, step], scans.notes)
+    return Fits(runs, scans.mask, [*scans.steps, step], scans.notes, scans.quality)

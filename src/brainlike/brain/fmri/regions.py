@@ -1,7 +1,8 @@
 """Regions of interest: the voxels of a visual area that see one part of the field and nothing else."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -106,26 +107,37 @@ def visual_regions(
         *(masks, pd.concat(tables, ignore_index=True), pd.DataFrame(counts, columns=_COUNTED)),
         *(screen, rectangles, next((one.delay for one in maps if one.delay is not None), None)),
         steps=[*(sentence for one in maps for sentence in one.steps), step],
-        notes=list(dict.fromkeys(note for one in maps for note in one.notes)),
+        notes=[*dict.fromkeys(note for one in maps for note in one.notes), *_overlaps(masks)],
     )
 
 
-def ready_regions(masks: Mapping[tuple[str, str], Mask]) -> VisualRegions:
-    """From masks by area and part, taken as they are."""
-    named = {f"{area} {part}": mask for (area, part), mask in masks.items()}
-    tables = [_located(area, mask).assign(region=f"{area} {part}") for (area, part), mask in masks.items()]
-    counts = [
-        (f"{area} {part}", area, part, "ready mask", mask.count) for (area, part), mask in masks.items()
-    ]
-    names = list(named)
-    notes = [
+def ready_regions(
+    masks: Mapping[tuple[str, str], Mask], hidden: Collection[str] = ("occluded",)
+) -> VisualRegions:
+    """From masks by area and part. Those of `hidden` parts lose the voxels that also see the scene."""
+    named, tables, counts, notes = {}, [], [], []
+    seeing = [mask for (_, part), mask in masks.items() if part not in hidden]
+    for (area, part), mask in masks.items():
+        name, left = f"{area} {part}", {"ready mask": mask.count}
+        if part in hidden and seeing and (shared := Mask.union(seeing).among(mask)).any():
+            mask = mask.where(~shared)
+            left["in no mask of a visible part"] = mask.count
+            notes.append(f"{name} lost {shared.sum()} of its voxels, which are in a visible part's mask too.")
+        _check_filled(name, left)
+        named[name] = mask
+        tables.append(_located(area, mask).assign(region=name))
+        counts += [(name, area, part, *entry) for entry in left.items()]
+    voxels, counted = pd.concat(tables, ignore_index=True), pd.DataFrame(counts, columns=_COUNTED)
+    notes += _overlaps(named)
+    return VisualRegions(named, voxels, counted, steps=["The regions were given as masks."], notes=notes)
+
+
+def _overlaps(masks: Mapping[str, Mask]) -> list[str]:
+    return [
         f"The masks of {first} and {second} share {shared} voxel{'s' * int(shared > 1)}."
-        for index, first in enumerate(names)
-        for second in names[index + 1 :]
-        if (shared := named[first].among(named[second]).sum())
+        for first, second in combinations(masks, 2)
+        if (shared := masks[first].among(masks[second]).sum())
     ]
-    voxels, step = pd.concat(tables, ignore_index=True), "The regions were given as masks."
-    return VisualRegions(named, voxels, pd.DataFrame(counts, columns=_COUNTED), steps=[step], notes=notes)
 
 
 def _located(area: str, mask: Mask) -> pd.DataFrame:

@@ -18,6 +18,8 @@ class RunFiles:
     events: TableLike | None = None
     confounds: Path | None = None
     label: str = ""
+    tr: float | None = None
+    """In place of the one that is stated for all runs."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class Scans:
     steps: list[str] = field(default_factory=list)
     """What was done, in sentences."""
     notes: list[str] = field(default_factory=list)
+    quality: dict[str, float] = field(default_factory=dict)
+    """Measures of any motion correction and registration, by name."""
 
     def within(self, mask: Mask) -> "Scans":
         kept = mask.among(self.mask)

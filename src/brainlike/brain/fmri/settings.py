@@ -25,6 +25,8 @@ class Processing(Options):
     slice_reference: Annotated[float, Field(ge=0, le=1)] | None = None
     """The share of a TR to which other software has moved the slices, where no sidecar says so."""
     motion: bool = False
+    smooth: Amount = None
+    """The full width at half maximum, in millimetres."""
     scale: bool = True
     highpass: Amount = HIGHPASS
     confounds: Annotated[bool | list[str], PlainValidator(_columns)] = True

@@ -39,17 +39,33 @@ def answer_blocks(found: Findings) -> Iterator[Block]:
     groups, ceilings = found.headline["groups"], found.headline["ceilings"].set_index("region")
     whole = by(groups[(groups["section"] == "") & ~groups["control"]], "region")
     differences = by(_asked(found, "networks", "sections"), "region")
+    controls = by(_asked(found, "controls"), "region")
     for region, networks in whole.items():
         rows = list(differences.get(region, pd.DataFrame()).itertuples())
         support = [*map(_score, networks.itertuples()), _ceiling(ceilings.loc[region])]
         support += [sentence for row in rows for sentence in _difference(row)]
+        support += _against_controls(controls.get(region))
         yield Finding(region, _conclusion(rows, networks), support)
     first = ceilings.iloc[0]
     yield (
         f"Scores are the {first['statistic']}, from {counted(first['n_subjects'], 'participant')} and "
-        f"{counted(first['n_conditions'], 'scene')}. Intervals are 95%, and the tests generalise to "
-        f"{first['covers']}. A blind tap gives the same response to every scene, so it has no score."
+        f"{counted(first['n_conditions'], 'scene')}. Intervals are 95% and uncorrected. The tests "
+        f"generalise to {first['covers']}. A blind tap responds alike to every scene, so it has no score."
     )
+
+
+def _against_controls(table: pd.DataFrame | None) -> Iterator[str]:
+    """A resemblance that pixels or an untrained network share says little, so the answer must tell."""
+    for network, own in {} if table is None else by(table[table["defined"]], "first").items():
+        verdicts = {
+            "scores higher than": own["higher"] == network,
+            "scores lower than": own["higher"] == own["second"],
+            "does not reliably differ from": own["higher"] == "",
+        }
+        clauses = [
+            f"{verb} {joined(own['second'][which])}" for verb, which in verdicts.items() if which.any()
+        ]
+        yield f"Of the controls, {network} {'; it '.join(clauses)}."
 
 
 def _reliable(row: Any) -> bool:
@@ -121,7 +137,7 @@ def headline_blocks(found: Findings) -> Iterator[Block]:
         own = layers[layers["network"] == network]
         panels = {
             region: TapPanel(
-                taps.assign(error=taps["high"] - taps["mean"]),
+                taps,
                 tuple(ceilings.loc[region, ["lower", "upper"]]),
             )
             for region, taps in by(own, "region").items()
@@ -159,14 +175,14 @@ def control_blocks(found: Findings) -> Iterator[Block]:
         return
     kinds = {
         "untrained": "An untrained inpainter shows what the architecture gives without learning.",
-        "whole image": "A network on the whole image is read at all its units, so that it sees as much of "
+        "whole image": "A network on the whole image is read at every position, so that it sees as much of "
         "the occluded scene as an inpainter's latent layers do.",
         "pixels": "The visible pixels show what needs no network.",
     }
-    if texts := [text for kind, text in kinds.items() if kind in found.controls.values()]:
-        yield " ".join(texts)
+    texts = [text for kind, text in kinds.items() if kind in found.controls.values()]
+    yield " ".join([*texts, "Here no network or control is reduced to principal components."])
     yield from _differences(found, "Controls", "Each network against each control.", "controls")
     caption = "Networks against controls. Holm's correction covers the whole table."
     yield from table_of(caption, _asked(found, "controls"), _DIFFERENCES, folded=True)
     groups = found.headline["groups"]
-    yield from _groups("The controls' own scores", groups[groups["control"]])
+    yield from _groups("The controls' own scores, and the networks' at all units", groups[groups["control"]])

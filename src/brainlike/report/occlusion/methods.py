@@ -26,10 +26,8 @@ def _networks(found: Findings) -> Iterator[str]:
     for one in found.networks:
         name = f"{one['network']} ({counted(len(one['taps']), 'tap')})"
         if not one["images"]:
-            yield (
-                f"The features of {name} were read from files; a layer of more than {most} units was reduced "
-                "to the scenes' own principal components."
-            )
+            wide = f"; a layer of more than {most} units was reduced to the scenes' own principal components"
+            yield f"The features of {name} were read from files{wide * bool(one['fitted_on'])}."
             continue
         norm = (
             f"the statistics of batches of {one['batch_statistics']}"
@@ -38,10 +36,13 @@ def _networks(found: Findings) -> Iterator[str]:
         )
         yield (
             f"For {name}, images were made grey and {one['images']}, with an occluder of grey level "
-            f"{field['grey']}. Any batch normalisation used {norm}, and dropout was off. Each tap was "
-            f"reduced, for each part of the field, to at most {most} principal components of "
-            f"{one['fitted_on']}."
+            f"{field['grey']}. Any batch normalisation used {norm}, and dropout was off."
         )
+        if one["fitted_on"]:
+            yield (
+                f"Each tap was reduced, for each part of the field, to at most {most} principal components "
+                f"of {one['fitted_on']}."
+            )
     if any(one["images"] for one in found.networks):
         yield (
             f"A part's units kept {field['margin']:.0%} of its side from its inner edges; layers with no "
@@ -79,9 +80,12 @@ def _headline(found: Findings) -> Iterator[str]:
         f"{bootstrap if first['n_subjects'] > 1 else 'a bootstrap over scenes'}, with "
         f"{used['headline']['n_boot']} draws and seed {used['seed']}, and the tests generalise to "
         f"{first['covers']}. Scores were tested one-sided against zero, and differences two-sided. Holm's "
-        "correction covered all regions, in four families: the scores of networks, sections and controls; "
-        "differences between networks and between sections; those between mirror-image layers; and those "
-        "from controls. A difference from wholly blind taps was left undefined."
+        "correction covered all regions, in separate families: the scores of networks and sections; "
+        "differences between networks and between sections; and those between mirror-image layers. "
+        "A difference from wholly blind taps was left undefined."
     )
     if found.controls:
-        yield f"The controls were {joined(found.controls)}."
+        yield (
+            f"The controls were {joined(found.controls)}. They were compared with the networks in the same "
+            "way, as a further family, with all units in place of components on both sides."
+        )

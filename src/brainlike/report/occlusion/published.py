@@ -79,7 +79,12 @@ def layer_blocks(found: Findings) -> Iterator[Block]:
             blind = taps.groupby("section")["blind"].all()
             means = {row.section: row.mean for row in sections.itertuples() if not blind[row.section]}
             ceiling = tuple(ceilings.loc[region, ["lower", "upper"]])
-            panels[region] = TapPanel(taps.assign(error=taps["sem"]), ceiling, means, list(links))
+            panels[region] = TapPanel(
+                taps.assign(low=taps["mean"] - taps["sem"], high=taps["mean"] + taps["sem"]),
+                ceiling,
+                means,
+                list(links),
+            )
         lines = (
             " Lines below the bars join mirror-image layers that differ (Wilcoxon, p < 0.05, uncorrected)."
         )

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ...brain.fmri.fits import Fits
+from ...brain.fmri.fits import FitRecord, Fits
 from ...brain.volumes import Mask
 from ...core.errors import InputError
 from ...fit.components import unweighted_rdms
@@ -35,7 +35,7 @@ class Brain:
 
     halves: dict[str, RDMs]
     whole: dict[str, RDMs]
-    steps: list[str]
+    record: FitRecord
     notes: list[str]
 
 
@@ -49,7 +49,7 @@ def brain(
 ) -> Brain:
     if len(fits.runs) != runs:
         raise InputError(f"there are {len(fits.runs)} runs, but the study says runs = {runs}.")
-    found = Brain({}, {}, list(fits.steps), list(fits.notes))
+    found = Brain({}, {}, fits.record(), list(fits.notes))
     for name in masks:
         own = region_fits(fits, masks, name)
         residuals = [run.residuals for run in own.runs]
@@ -97,6 +97,7 @@ def _ceiling(brains: Mapping[str, Brain], region: str) -> dict[str, float]:
 
 def headline(
     scores: Mapping[str, Scores],
+    at_all_units: Mapping[str, Scores],
     brains: Mapping[str, Brain],
     region_parts: Mapping[str, tuple[str, str]],
     sections: Sections,
@@ -104,10 +105,7 @@ def headline(
     options: settings.Headline,
     seed: int,
 ) -> Tables:
-    models = {
-        region: {name: unweighted_rdms(own[part if part in own else WHOLE]) for name, own in scores.items()}
-        for region, (_, part) in region_parts.items()
-    }
+    """`scores` are the networks' components. Controls have none, and meet the networks `at_all_units`."""
     measured = {
         region: stack({subject: own.whole[region] for subject, own in brains.items()}, "subject")
         for region in region_parts
@@ -115,7 +113,29 @@ def headline(
     taps = tap_table(sections, controls=controls)
     generalize = ("subject", "condition") if len(brains) > 1 else ("condition",)
     resampling: dict[str, Any] = {"generalize": generalize, "n_boot": options.n_boot, "seed": seed}
-    return network_differences(models, measured, taps, method=options.method, **resampling)
+
+    def tested(features: Mapping[str, Scores]) -> Tables:
+        models = {
+            region: {
+                name: unweighted_rdms(own[part if part in own else WHOLE]) for name, own in features.items()
+            }
+            for region, (_, part) in region_parts.items()
+        }
+        return network_differences(models, measured, taps, method=options.method, **resampling)
+
+    tables = tested(scores)
+    if controls:
+        further, renamed = tested(at_all_units), {name: f"{name} at all units" for name in scores}
+        added = {"differences": further["differences"].query("question == 'controls'")}
+        added["subjects"] = further["subjects"].replace({"network": renamed})
+        for name in ("layers", "groups"):
+            added[name] = further[name].replace({"network": renamed}).assign(control=True)
+        tables |= {name: _joined(tables[name], table) for name, table in added.items()}
+    return tables
+
+
+def _joined(*tables: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat([table for table in tables if len(table)], ignore_index=True)
 
 
 def rehearse(
@@ -134,12 +154,12 @@ def rehearse(
             betas = rng.standard_normal((runs, len(scenes), 4))
             halves = split_rdms(betas, None, None, conditions=scenes, cuts=of_paper.cuts, max_splits=1)
             whole = run_rdm(betas, None, None, conditions=scenes)
-            brains[subject] = Brain({"region": halves}, {"region": whole}, [], [])
+            brains[subject] = Brain({"region": halves}, {"region": whole}, FitRecord([], runs, 4, 0, {}), [])
         fits = [
             (one, "region", "network", left_out(scores, "part", own, "region", [2]))
             for one, own in brains.items()
         ]
         published(fits, brains, sections, [])
         brief = of_headline.model_copy(update={"n_boot": 100})
-        headline({"network": scores}, brains, {"region": ("area", "part")}, sections, [], brief, 0)
+        headline({"network": scores}, {}, brains, {"region": ("area", "part")}, sections, [], brief, 0)
     return True

@@ -16,7 +16,7 @@ from ...stimuli.boxes import Box, Occluder
 from ..network_plan import NetworkFacts
 from ..network_settings import NetworkSettings
 from ..network_steps import loaded
-from .networks import Traits, View
+from .networks import WHOLE, Traits, View
 
 Scores = dict[str, dict[str, xr.DataArray]]
 """By part and then by layer, (image, component)."""
@@ -141,12 +141,10 @@ def scores(
     return {part: {layer: found[layer, part] for layer in layers} for part in view.regions}
 
 
-def pixel_scores(images: Path, reference: Path | None, hidden: Box, components: int) -> Scores:
+def pixel_scores(images: Path, hidden: Box, components: int) -> Scores:
     from ...networks.visible_pixels import visible_pixel_scores
 
-    return {
-        "whole": {"pixels": visible_pixel_scores(images, hidden, components=components, reference=reference)}
-    }
+    return {WHOLE: {"pixels": visible_pixel_scores(images, hidden, components=components)}}
 
 
 def completions(settings: NetworkSettings, facts: NetworkFacts, images: Path, occluder: Occluder) -> Any:

@@ -1,6 +1,6 @@
 """Which networks and controls an occlusion study has, and the steps that run them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import ceil, isnan
 from pathlib import Path
@@ -59,7 +59,9 @@ class Model:
     name: str
     sections: dict[str, str]
     """By layer."""
-    scores: Step
+    at_all_units: Step
+    scores: Step | None = None
+    """Of its components. A control has none."""
     control: str = ""
     """Which kind, if it is one."""
 
@@ -96,7 +98,7 @@ class Planned:
         return {
             "network": self.name,
             "images": self.facts.preprocessing,
-            "fitted_on": fitted_on,
+            "fitted_on": None if self.entry.control else fitted_on,
             "batch_statistics": self.view.batch_statistics,
             "input_width": self.traits.input_width,
             "taps": [
@@ -117,7 +119,8 @@ def plan_networks(study: Settings, scenes: int, engine: Engine) -> list[Planned]
     found = []
     for number, (entry, settings) in enumerate(zip(study.networks, sources, strict=True), 1):
         key, facts = f"networks[{number}]", facts_of.get(id(settings))
-        fitted = 0 if settings.features else fitted_images(study, settings.reference, scenes, engine)
+        reduced = not (settings.features or entry.control)
+        fitted = fitted_images(study, settings.reference, scenes, engine) if reduced else scenes
         if not facts or fitted is None:
             continue
         view = View(study.field.occluding, study.field.unit_boxes, entry.batch_statistics)
@@ -156,46 +159,52 @@ def _files(study: Settings, entry: NetworkEntry) -> dict[str, Any]:
 
 def models(study: Settings, networks: Sequence[Planned], scenes: int, engine: Engine) -> list[Model]:
     """The networks, then the controls that the study asks for."""
-    found = [
-        Model(one.name, one.sections, _scores(study, one, one.name, engine), "stated" * one.entry.control)
-        for one in networks
-    ]
-    found += _controls(study, networks, scenes, engine)
-    names = [one.name for one in found]
-    if twice := [name for name in dict.fromkeys(names) if names.count(name) > 1]:
-        engine.problems.append(f"networks: {listing(twice)} is also the name of a control; choose another.")
-    return found
 
+    def at_all_units(one: Planned, name: str, untrained: int | None = None) -> Step:
+        # All of the scenes' own components keep every distance, and need no reference image.
+        alone = replace(one, settings=one.settings.model_copy(update={"reference": None}), fitted=scenes)
+        return _scores(study, alone, f"All units of {name}", scenes - 1, engine, untrained)
 
-def _controls(study: Settings, networks: Sequence[Planned], scenes: int, engine: Engine) -> Iterator[Model]:
-    wanted = study.headline.controls
-    for one in (one for one in networks if not (one.entry.control or one.settings.features)):
+    found, controls, wanted = [], [], study.headline.controls
+    for one in networks:
+        units = at_all_units(one, one.name)
+        if one.entry.control:
+            found.append(Model(one.name, one.sections, units, control="stated"))
+            continue
+        scores = _scores(study, one, f"Components of {one.name}", study.most_components, engine)
+        found.append(Model(one.name, one.sections, units, scores))
         if one.traits.inpaints and "untrained" in wanted:
             name = f"untrained {one.name}"
-            yield Model(name, one.sections, _scores(study, one, name, engine, study.seed), "untrained")
-        elif not one.traits.inpaints and "whole image" in wanted:
+            controls.append(
+                Model(name, one.sections, at_all_units(one, name, study.seed), control="untrained")
+            )
+        elif not (one.traits.inpaints or one.settings.features) and "whole image" in wanted:
             name = f"{one.name} on the whole image"
             traits = replace(one.traits, units=sum(tap["units"] for tap in one.traits.taps))
             whole = replace(one, view=replace(one.view, regions={WHOLE: Box(0, 0, 1, 1)}), traits=traits)
-            yield Model(name, one.sections, _scores(study, whole, name, engine), "whole image")
+            controls.append(Model(name, one.sections, at_all_units(whole, name), control="whole image"))
     if "pixels" in wanted:
-        # Beside ready features there may be no reference images, and then the scenes limit the count.
-        fitted = fitted_images(study, study.reference, scenes, engine) if study.reference else scenes
-        count = min(study.most_components, (fitted or scenes) - 1)
-        arguments = study.images, study.reference, study.field.occluding.box, count
-        step = Step(f"Components of the {PIXELS}", f"{_STEPS}:pixel_scores", *arguments, threaded=True)
-        yield Model(PIXELS, {"pixels": ""}, step, "pixels")
+        arguments = study.images, study.field.occluding.box, scenes - 1
+        step = Step(f"The {PIXELS}", f"{_STEPS}:pixel_scores", *arguments, threaded=True)
+        controls.append(Model(PIXELS, {"pixels": ""}, step, control="pixels"))
+    names = [one.name for one in found + controls]
+    if twice := [name for name in dict.fromkeys(names) if names.count(name) > 1]:
+        engine.problems.append(f"networks: {listing(twice)} is also the name of a control; choose another.")
+    return found + controls
 
 
-def _scores(study: Settings, one: Planned, name: str, engine: Engine, untrained: int | None = None) -> Step:
-    title, count, traits = f"Components of {name}", study.most_components, one.traits
+def _scores(
+    study: Settings, one: Planned, title: str, count: int, engine: Engine, untrained: int | None = None
+) -> Step:
+    traits = one.traits
     if one.settings.features:
         arguments = one.settings, _files(study, one.entry), study.images, count
         return Step(
             title, f"{_STEPS}:ready_scores", *arguments, threaded=True, reads=one.settings.side_files()
         )
     passes = 1 if study.scratch else ceil(4 * one.fitted * traits.units / engine.memory)
-    cost = passes * one.fitted * traits.image_seconds / engine.cores + traits.units * traits.unit_seconds
+    cost = passes * one.fitted * traits.image_seconds / engine.cores
+    cost += traits.units * traits.unit_seconds if one.settings.reference else 0
     scratch = str(study.scratch) if study.scratch else None
     return one.step(
         title, "scores", study.images, one.view, traits.layers, count, scratch, untrained, cost=cost

@@ -9,6 +9,7 @@ from ..engine.steps import Step
 from ..fmri_plan import fmri_participants
 from ..participants import Roster
 from ..retinotopy_plan import mask_steps, region_steps
+from ..table_plan import check_columns
 from .networks import Model, Planned, models, pictures, plan_networks
 from .settings import Settings
 
@@ -27,7 +28,7 @@ def plan(study: Settings, engine: Engine) -> Step:
     engine.stop_if_problems()
     roster, count = Roster(study, engine.problems), len(scenes.names)
 
-    regions, brains = _fmri(study, scenes.names, roster, engine)
+    regions, brains, alignments = _fmri(study, scenes.names, roster, engine)
     networks = plan_networks(study, count, engine)
     compared = models(study, networks, count, engine)
     if not engine.problems:
@@ -44,7 +45,9 @@ def plan(study: Settings, engine: Engine) -> Step:
     headline = Step(
         "Differences between networks and sections",
         f"{_HERE}.analysis:headline",
-        *({one.name: one.scores for one in compared}, brains, study.region_parts, *taps, study.headline),
+        {one.name: one.scores for one in compared if not one.control},
+        {one.name: one.at_all_units for one in compared if taps[1]},
+        *(brains, study.region_parts, *taps, study.headline),
         seed=study.seed,
         threaded=True,
     )
@@ -57,6 +60,7 @@ def plan(study: Settings, engine: Engine) -> Step:
         headline=headline,
         regions=regions,
         brains=brains,
+        alignments=alignments,
         pictures=pictures(study, networks),
         images=study.images,
         region_parts=study.region_parts,
@@ -72,8 +76,8 @@ def plan(study: Settings, engine: Engine) -> Step:
 
 def _fmri(
     study: Settings, scenes: list[str], roster: Roster, engine: Engine
-) -> tuple[dict[str, Step], dict[str, Step]]:
-    """By participant: the regions, and the RDMs of each."""
+) -> tuple[dict[str, Step], dict[str, Step], dict[str, Step]]:
+    """By participant: the regions, the RDMs of each, and any registration to a template."""
     field, problems = study.field, engine.problems
     people = fmri_participants("fmri", study.fmri, roster, problems)
     regions = region_steps(
@@ -82,8 +86,10 @@ def _fmri(
         occluder=field.occluder,
         size=(field.size[0], field.size[1]),
     )
+    wanted = {"stimulus": study.fmri.stimulus, "run": study.fmri.run}
+    check_columns(engine, "fmri", [one.recordings for one in people.values()], wanted, study.fmri.columns)
     if problems:
-        return {}, {}
+        return {}, {}, {}
     brains = {}
     for subject, masks in mask_steps(regions).items():
         one = people[subject]
@@ -91,12 +97,13 @@ def _fmri(
             problems.append(f"runs: is {study.runs}, but participant {subject} has {len(one.recordings)}.")
         if study.fmri.bold:
             labelling = {"stimulus": study.fmri.stimulus, "run": None, "ignore": study.fmri.ignore}
-            checked = one.recordings, study.fmri.steps(), scenes, labelling
+            checked = one.recordings, study.fmri.steps(), scenes, labelling, study.fmri.columns
             engine.check(Step(f"fmri, participant {subject}", f"{_HERE}.runs:check", *checked))
         fits = one.fits(masks, conditions={name: name for name in scenes})
         arguments = fits, masks, scenes, study.runs, study.published, study.seed
         brains[subject] = Step(f"RDMs of participant {subject}", f"{_HERE}.analysis:brain", *arguments)
-    return regions, brains
+    registered = {who: one.alignment for who, one in people.items() if one.alignment and study.fmri.template}
+    return regions, brains, registered
 
 
 def _left_out(

@@ -7,7 +7,7 @@ from PIL import Image
 
 from ...core.errors import InputError, listing
 from ...core.image_files import find_images, image_paths
-from ...stimuli.boxes import Box
+from ...stimuli.boxes import QUADRANTS, Box, quadrant
 from ...stimuli.images import check_images, open_image
 from ..engine.digests import joint_sha256
 from .plan import Scenes
@@ -22,8 +22,18 @@ def scenes(folder: Path, hidden: Box) -> Scenes:
     for name, digest in pixels.items():
         alike.setdefault(digest, []).append(name)
     notes = [f"The scenes {listing(names)} are identical." for names in alike.values() if len(names) > 1]
-    if all(_is_plain(open_image(path), hidden) for path in files.values()):
+
+    def covered(box: Box) -> bool:
+        return all(_is_plain(open_image(path), box) for path in files.values())
+
+    if covered(hidden):
         notes.append("The scenes' files are occluded already, so the completions have no true target.")
+    elif others := [
+        one for one in QUADRANTS if not quadrant(one).share_in(hidden) and covered(quadrant(one))
+    ]:
+        raise InputError(
+            f"{folder}: every scene is blank in its {others[0]} quadrant, but field.occluder lies elsewhere."
+        )
     return Scenes(list(files), joint_sha256(pixels), notes)
 
 

@@ -48,13 +48,6 @@ def _controls(value: Any) -> Any:
     return list(get_args(Control)) if value is True else [] if value is False else as_list(value)
 
 
-def _shared(first: Box, second: Box) -> float:
-    """The share of the first that lies in the second."""
-    width = min(first.right, second.right) - max(first.left, second.left)
-    height = min(first.bottom, second.bottom) - max(first.top, second.top)
-    return round(max(width, 0) * max(height, 0) / (first.right - first.left) / (first.bottom - first.top), 9)
-
-
 Area = Annotated[Box, PlainValidator(_box), PlainSerializer(lambda box: list(astuple(box)))]
 
 
@@ -69,7 +62,7 @@ class VisualField(Section):
 
     @model_validator(mode="after")
     def _apart(self) -> Self:
-        if mixed := [name for name, box in self.boxes.items() if 0 < _shared(box, self.occluder) < 1]:
+        if mixed := [name for name, box in self.boxes.items() if 0 < box.share_in(self.occluder) < 1]:
             raise InputError(
                 f"parts: {listing(mixed)} must lie wholly behind the occluder, or wholly beside it."
             )
@@ -139,6 +132,11 @@ class Settings(Study):
         ]
         if all(entry.control for entry in self.networks):
             problems.append("networks: at least one must be no control.")
+        if self.fmri.smooth:
+            problems.append(
+                "fmri.smooth: would carry the visible scene into occluded voxels; "
+                "regions.smooth is for the mapping runs alone."
+            )
         if problems:
             raise StudyError(problems)
         return self

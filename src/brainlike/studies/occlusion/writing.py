@@ -1,10 +1,9 @@
 """The outputs of an occlusion study."""
 
-import gzip
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 import pandas as pd
@@ -12,15 +11,19 @@ import xarray as xr
 
 from ...brain.fmri.regions import VisualRegions
 from ...rdm.stacking import stack
+from ...report.fmri import fmri_table
 from ...report.occlusion.findings import Findings
 from ...report.occlusion.sections import occlusion_page
 from ...report.page import as_text
 from ...report.retinotopy import counts_table, regions_section, regions_text
 from ...report.wording import attributed
-from ..outputs import Outputs
+from ..outputs import OWN_MAPS, Outputs, map_file
 from ..rendering import render, versions
 from .analysis import Brain, Tables
 from .scenes import example
+
+if TYPE_CHECKING:
+    from ...brain.fmri.alignment import Alignment
 
 
 def outputs(
@@ -28,6 +31,7 @@ def outputs(
     headline: Tables,
     regions: Mapping[str, VisualRegions],
     brains: Mapping[str, Brain],
+    alignments: Mapping[str, "Alignment"],
     pictures: Mapping[str, Mapping[str, Any]],
     images: Path,
     region_parts: Mapping[str, tuple[str, str]],
@@ -48,9 +52,12 @@ def outputs(
         rdms=rdms,
         splits=next(iter(next(iter(brains.values())).halves.values())).sizes["split"],
         voxels=voxels,
-        coverage=regions_section(regions).blocks,
+        coverage=[
+            *regions_section(regions).blocks,
+            fmri_table({who: own.record for who, own in brains.items()}),
+        ],
         fmri_methods=[
-            *attributed({subject: own.steps for subject, own in brains.items()}),
+            *attributed({subject: own.record.steps for subject, own in brains.items()}),
             regions_text(regions),
         ],
         example=example(images),
@@ -81,18 +88,18 @@ def outputs(
     page = occlusion_page(found)
     files = {f"{name}.csv": table for name, table in kept.items()}
     made = render("occlusion study", as_text(page), page, published["scores"], files, groups, record)
-    return replace(made, files=made.files | _maps(regions))
+    return replace(made, files=made.files | _maps(regions, alignments))
 
 
 def _dataset(table: pd.DataFrame) -> xr.Dataset:
     return xr.Dataset({name: ("entry", column.to_numpy()) for name, column in table.items()})
 
 
-def _maps(regions: Mapping[str, VisualRegions]) -> dict[str, bytes]:
-    return {
-        f"maps/{quote(subject, '')}/{quote(name.replace(' ', '_'), '')}.nii.gz": gzip.compress(
-            image.to_bytes(), 3, mtime=0
-        )
-        for subject, own in regions.items()
-        for name, image in own.images().items()
-    }
+def _maps(regions: Mapping[str, VisualRegions], alignments: Mapping[str, "Alignment"]) -> dict[str, bytes]:
+    files = {}
+    for subject, own in regions.items():
+        registered = {"registered": alignments[subject].registered()} if subject in alignments else {}
+        for name, image in (own.images() | registered).items():
+            path = f"{OWN_MAPS}/{quote(subject, '')}/{quote(name.replace(' ', '_'), '')}.nii.gz"
+            files[path] = map_file(image, path)
+    return files
