@@ -15,6 +15,7 @@ from PIL import Image
 
 import brainlike
 from brainlike import InputError, image_complexity
+from brainlike.core.file_patterns import FilePattern
 from brainlike.core.image_files import find_images, image_paths
 from brainlike.stimuli.apertures import read_apertures
 from brainlike.stimuli.coco import read_coco
@@ -26,6 +27,8 @@ from brainlike.stimuli.occlusion import grey_scenes
 GREY = np.random.default_rng(0).integers(0, 256, (16, 24), np.uint8)
 GREY[0, :2] = 0, 255
 DEEP, RGB = GREY.astype(np.uint16) * 257, np.dstack([GREY] * 3)
+# Orientation 6, and a resolution that is text.
+FAULTY_EXIF = b"Exif\0\0II*\0" + struct.pack("<IHHHIIHHI4sI", 8, 2, 274, 3, 1, 6, 282, 2, 4, b"72", 0)
 
 
 def pillow(values, mode=None, **options):
@@ -75,6 +78,11 @@ SAME_PICTURE = {
     "floats, to 255.tif": tiff(np.float32(GREY)),
     "mirrored.png": turned(GREY[:, ::-1], 2),
     "upside down.png": turned(GREY[::-1, ::-1], 3),
+    "flipped.png": turned(GREY[::-1], 4),
+    "transposed.png": turned(GREY.T, 5),
+    "transversed.png": turned(GREY.T[::-1, ::-1], 7),
+    "on its side, with a faulty tag.png": pillow(np.rot90(GREY), exif=FAULTY_EXIF),
+    "damaged exif.png": pillow(GREY, exif=b"Exif\0\0not a table of tags"),
     "on its side.png": turned(np.rot90(DEEP), 6),
     "on its side.tif": turned(np.rot90(GREY), 6),
     "on its other side.webp": turned(np.rot90(RGB, -1), 8, lossless=True),
@@ -109,6 +117,8 @@ def test_every_form_is_the_same_picture_to_every_caller(tmp_path, name, complexi
     np.testing.assert_array_equal(grey_scenes(tmp_path, GREY.shape)[path.stem], GREY)
     np.testing.assert_array_equal(square_scene(path, 16), GREY[:, 4:20])
     assert image_complexity(path).ce == pytest.approx(complexity.ce, rel=1e-3)
+    with Image.open(path) as opened:
+        np.testing.assert_array_equal(square_scene(opened, 16), square_scene(open_image(path), 16))
     assert shorter_side(path) == 16
     Image.fromarray(GREY).save(tmp_path / "z.png")
     np.testing.assert_allclose(read_apertures(tmp_path), [GREY / 255] * 2, atol=2e-4)
@@ -171,6 +181,9 @@ def test_accents_match_however_they_are_spelled(tmp_path, stored, typed):
     assert set(find_images(given)) == {"fée", "été [1]"}
     assert {entry.name for entry in folder_objects(given)} == {"bête_fée", "bête_été_[1]"}
     np.testing.assert_array_equal(pixels(given / normalize(typed, names[0])), GREY)
+    pattern = FilePattern(tmp_path, normalize(typed, f"{folder}/bête/{{subject}}.png"))
+    assert {labels["subject"] for labels in pattern.matches()} == {"fée", "été [1]"}
+    assert pattern.filled({"subject": "fée"}).is_file()
     photographs = [{"id": 1, "file_name": normalize(typed, "bête\\fée.png")}]
     (tmp_path / "a.json").write_text(json.dumps({"images": photographs, "categories": []}))
     assert read_coco(tmp_path / "a.json", given).photographs[0].path.is_file()

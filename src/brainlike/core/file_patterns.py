@@ -5,9 +5,11 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 from .errors import InputError, listing, suggestion
-from .labels import natural_sorted
+from .labels import as_label, natural_sorted
+from .paths import on_disk
 
 FIELDS = ("subject", "session", "run")
 _PLACE = re.compile(r"\{(\w*)\}")
@@ -35,7 +37,7 @@ class FilePattern:
 
     def filled(self, labels: Mapping[str, str]) -> Path:
         text = _PLACE.sub(lambda place: labels.get(place[1], place[0]), self.text)
-        path = self.folder / Path(text).expanduser()
+        path = on_disk(self.folder / Path(text).expanduser())
         if "*" not in text or _PLACE.search(text):
             return path
         names = self._names(_globbed(Path(text).expanduser().as_posix()))
@@ -46,7 +48,7 @@ class FilePattern:
     def matches(self) -> list[dict[str, str]]:
         """The labels of every file that fits, in natural order. A place that recurs holds one label."""
         expression, wildcards, seen = "", "", set()
-        for index, part in enumerate(_PLACE.split(Path(self.text).expanduser().as_posix())):
+        for index, part in enumerate(_PLACE.split(as_label(Path(self.text).expanduser().as_posix()))):
             if index % 2:
                 expression += f"(?P={part})" if part in seen else f"(?P<{part}>[^/]+?)"
                 wildcards += "*"
@@ -54,7 +56,7 @@ class FilePattern:
             else:
                 expression += "[^/]*".join(map(re.escape, part.split("*")))
                 wildcards += _globbed(part)
-        found = (re.fullmatch(expression, name, re.IGNORECASE) for name in self._names(wildcards))
+        found = (re.fullmatch(expression, as_label(name), re.IGNORECASE) for name in self._names(wildcards))
         return [match.groupdict() for match in found if match]
 
     def per_participant(self) -> "FilePattern":
@@ -87,8 +89,10 @@ class FilePattern:
         return f"{file} would be a participant {subject!r}, but looks like {fault}"
 
     def _names(self, wildcards: str) -> list[str]:
-        names = glob.glob(wildcards, root_dir=self.folder)  # noqa: PTH207
-        return natural_sorted(Path(name).as_posix() for name in names)
+        spellings = {wildcards, normalize("NFC", wildcards), normalize("NFD", wildcards)}
+        names = [name for one in spellings for name in glob.glob(one, root_dir=self.folder)]  # noqa: PTH207
+        # A Mac finds one file under each spelling.
+        return natural_sorted({as_label(name): Path(name).as_posix() for name in sorted(names)}.values())
 
 
 def _globbed(text: str) -> str:

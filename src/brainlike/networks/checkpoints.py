@@ -13,6 +13,7 @@ from safetensors.torch import save_file
 from .. import __version__
 from ..core.atomic import PathLike, replacing_file
 from ..core.errors import InputError
+from ..core.paths import on_disk
 from ..stimuli.boxes import Box, Occluder
 from .architecture import Architecture
 from .failures import one_line
@@ -75,7 +76,7 @@ class Checkpoint:
 
 def read_checkpoint(path: PathLike, *, state: bool = True) -> Checkpoint:
     """Open a checkpoint, or a bare ResNet state dict, which is taken to expect ImageNet's preprocessing."""
-    source = Path(path).expanduser()
+    source = on_disk(path)
     tensors, metadata = read_tensors(source, skip=None if state else _STATE)
     if "brainlike" not in metadata:
         weights = without_prefix(tensors)

@@ -2,13 +2,14 @@
 
 import hashlib
 import os
+import struct
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from ..core.atomic import PathLike
 from ..core.errors import InputError
@@ -22,6 +23,15 @@ BACKGROUND = (128, 128, 128)
 
 _DEEP = ("I;16", "I;16L", "I;16B", "I;16N", "I", "F")  # Pillow would clip these modes at 255.
 _WHITE_IS_ZERO = 0
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 _TYPICAL_BYTES = 4_000_000
 
 Picture: TypeAlias = PathLike | Image.Image | np.ndarray
@@ -39,7 +49,8 @@ def pixels(picture: Picture) -> np.ndarray:
         with _decoded(picture) as image:
             return _as_array(image)
     if isinstance(picture, Image.Image):
-        return _as_array(ImageOps.exif_transpose(picture))
+        picture.load()  # This turns a TIFF upright, and removes its tag.
+        return _as_array(_upright(picture))
     values = np.asarray(picture)
     if values.ndim == 3 and values.shape[2] == 1:
         values = values[..., 0]
@@ -109,8 +120,20 @@ def _opened(path: PathLike) -> Iterator[Image.Image]:
 def _decoded(path: PathLike) -> Iterator[Image.Image]:
     with _opened(path) as image:
         image.load()
-        ImageOps.exif_transpose(image, in_place=True)
-        yield _as_stated(image) if image.mode in _DEEP else image
+        yield _upright(image)
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """`ImageOps.exif_transpose` also rewrites the other tags, and fails where a camera got one wrong."""
+    turn = None
+    with suppress(SyntaxError, struct.error):  # Viewers pass over a damaged EXIF block too.
+        turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    if image.mode in _DEEP:
+        image = _as_stated(image)
+    if turn is not None:
+        image = image.transpose(turn)
+        image.info = {key: value for key, value in image.info.items() if key == "transparency"}
+    return image
 
 
 def _as_stated(image: Image.Image) -> Image.Image:

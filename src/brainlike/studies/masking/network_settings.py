@@ -9,13 +9,23 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, Valida
 
 from ...core.errors import InputError
 from ...core.labels import natural_sorted
+from ...core.paths import on_disk
 from ..fields import Label, Labels, as_list, base_folder
 from ..network_settings import NetworkSettings, network_table
 
 
+def _at_wildcard(pattern: str, folder: Path) -> tuple[Path, str]:
+    """The folder before the first wildcard, and the rest. Brackets in a folder's own name are none."""
+    *parts, last = Path(pattern).expanduser().parts or ("",)
+    while parts and (not glob.has_magic(parts[0]) or on_disk(folder / parts[0]).is_dir()):
+        folder = on_disk(folder / parts.pop(0))
+    return folder, str(Path(*parts, last))
+
+
 def _matches(pattern: str, folder: Path) -> list[Path]:
-    names = glob.glob(str(Path(pattern).expanduser()), root_dir=folder, recursive=True)  # noqa: PTH207
-    return [folder / name for name in natural_sorted(names) if (folder / name).is_file()]
+    root, rest = _at_wildcard(pattern, folder)
+    names = glob.glob(rest, root_dir=root, recursive=True)  # noqa: PTH207
+    return [root / name for name in natural_sorted(names) if (root / name).is_file()]
 
 
 def _matching(pattern: str, info: ValidationInfo) -> str:
@@ -54,10 +64,9 @@ class NetworkEntry(NetworkSettings):
             yield NetworkSettings.model_construct(**own)
             return
         # A name starts at the first wildcard, so `*/model.pth` tells its files apart.
-        parts = Path(self.checkpoints).expanduser().parts
-        fixed = next((index for index, part in enumerate(parts) if glob.has_magic(part)), len(parts) - 1)
+        root, _ = _at_wildcard(self.checkpoints, folder)
         for path in _matches(self.checkpoints, folder):
-            name = path.relative_to(folder.joinpath(*parts[:fixed])).with_suffix("").as_posix()
+            name = path.relative_to(root).with_suffix("").as_posix()
             own.update(checkpoint=path, name=name)
             yield NetworkSettings.model_construct(**own)
 
