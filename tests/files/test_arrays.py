@@ -97,7 +97,8 @@ def test_other_variables_are_skipped(write, make_rdms, rng, conditions):
 def test_faulty_sets_are_never_dropped(write, make_rdms, rng, refused):
     good = make_rdms(8, 2)[1]
     for faulty, cause in [
-        (np.triu(good), "not symmetric"),
+        (np.triu(good) + np.tril(good) / 2, "not symmetric"),
+        (np.triu(1 - good), "upper triangle.*similarities"),
         (rng.random((2, 8, 8)), "not symmetric"),
         (1 - good, "similarities"),
         (good * 1j, "real numbers"),
@@ -110,3 +111,21 @@ def test_faulty_sets_are_never_dropped(write, make_rdms, rng, refused):
         refused(path, f":IT: .*{cause}", conditions=range(8))
         assert list(read_rdm_sets(path, key="V1", conditions=range(8))) == ["V1"]
     refused(write(V1=good, IT_RDMs=good[..., 1:]), "neither square nor condensed")
+
+
+@pytest.mark.parametrize(("half", "blank"), [(np.triu, 0), (np.tril, np.nan)])
+def test_one_triangle_is_mirrored(write, make_rdms, half, blank):
+    condensed, square = make_rdms(6, 4)  # 6 x 6 is also the shape of condensed RDMs.
+    values = np.where(half(np.ones((6, 6))), square, blank)
+    sets = read_rdm_sets(write(first=values, last=values.transpose(1, 2, 0), one=values[0]))
+    for key, expected in {"first": condensed, "last": condensed, "one": condensed[0]}.items():
+        assert_array_equal(sets[key].values, expected)
+        assert "triangle, which was mirrored" in sets[key].notes[0]
+
+
+@pytest.mark.parametrize(
+    ("key", "doubted"), [("similarity", True), ("IT_RSM", True), ("dissimilarity", False)]
+)
+def test_a_name_that_says_similarity_is_noted(tmp_path, make_rdms, key, doubted):
+    np.savez(tmp_path / "x.npz", **{key: make_rdms(5)[0]})
+    assert ("as if it held similarities" in read_rdms(tmp_path / "x.npz").notes[-1]) == doubted

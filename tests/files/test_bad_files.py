@@ -1,3 +1,8 @@
+import pickle
+import struct
+from zipfile import ZipFile
+
+import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -13,7 +18,7 @@ def test_no_file_or_an_unknown_kind(tmp_path, refused):
     refused(tmp_path / "rdms.doc", "Unknown extension '.doc'.*'.mat'")
 
 
-@pytest.mark.parametrize("suffix", [".mat", ".npy", ".npz", ".nc"])
+@pytest.mark.parametrize("suffix", [".mat", ".npy", ".npz", ".nc", ".h5", ".xlsx"])
 @pytest.mark.parametrize("content", [b"", b"<html>Not found</html>\n" * 20, bytes(300)], ids=len)
 def test_other_content(tmp_path, refused, suffix, content):
     path = tmp_path / f"rdms{suffix}"
@@ -62,3 +67,29 @@ def test_nothing_is_unpickled(tmp_path, make_rdms, make_images, refused):
     np.save(tmp_path / "x.npy", pickled)
     refused(tmp_path / "x.npy", "needs pickle")
     assert not (tmp_path / "trace").exists()
+
+
+@pytest.mark.parametrize("suffix", [".pkl", ".joblib", ".pt"])
+def test_a_pickle_is_refused_with_how_to_convert_it(tmp_path, refused, suffix):
+    (path := tmp_path / f"rdms{suffix}").write_bytes(pickle.dumps(LeavesATrace(tmp_path / "trace")))
+    refused(path, "pickle.*numpy.save.*file_type='hdf5'")
+    assert not (tmp_path / "trace").exists()
+
+
+def test_an_absurd_size_is_refused_from_the_header(tmp_path, refused, writers):
+    shape = (10**6, 10**6)
+    with (tmp_path / "x.npy").open("wb") as stream:
+        np.lib.format.write_array_header_1_0(stream, {"descr": "<f8", "fortran_order": False, "shape": shape})
+    with ZipFile(tmp_path / "x.npz", "w") as archive:
+        archive.write(tmp_path / "x.npy", "x.npy")
+    writers["v7.3"][1](tmp_path / "x.mat", {})
+    for name in "x.h5", "x.nc":
+        RDMs([1, 2, 3], list("abc")).save(tmp_path / name)
+    for name in "x.h5", "x.nc", "x.mat":
+        with h5py.File(tmp_path / name, "r+") as file:
+            file.create_dataset("huge", shape, "f8", chunks=(8, 8))
+    writers["v5"][1](tmp_path / "v5.mat", {"x": np.ones((7, 7))})
+    content = (tmp_path / "v5.mat").read_bytes()
+    (tmp_path / "v5.mat").write_bytes(content.replace(struct.pack("<2i", 7, 7), struct.pack("<2i", *shape)))
+    for path in tmp_path.iterdir():
+        refused(path, "8,000.0 GB of memory, over the limit of 64 GB")

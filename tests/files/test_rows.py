@@ -74,9 +74,23 @@ def test_faulty_labels(write, make_rdms, refused):
 def test_each_meadows_participant_has_their_own_order(write, make_rdms):
     condensed, square = make_rdms(4, 2)
     path = write(rdmutv_a=condensed[0], stimuli_a=list("abcd"), rdmutv_b=condensed[1], stimuli_b=list("dcba"))
-    sets = read_rdm_sets(path, conditions=list("abcd"))
-    assert_array_equal(sets["rdmutv_a"].square(), square[0])
-    assert_array_equal(sets["rdmutv_b"].square(), square[1, ::-1, ::-1])
+    for conditions in None, list("abcd"):
+        (rdms,) = read_rdm_sets(path, conditions=conditions).values()
+        assert rdms.coords["subject"].tolist() == ["a", "b"]
+        assert_array_equal(rdms.square(), [square[0], square[1, ::-1, ::-1]])
+    assert read_rdms(path, key="rdmutv_b").conditions == tuple("dcba")
+
+
+def test_a_meadows_participant_may_lack_stimuli(write):
+    path = write(
+        rdmutv_shy_owl=np.arange(1.0, 7),
+        stimuli_shy_owl=["a.png", "b.png", "c.png", "d.png"],
+        rdmutv_sly_fox=[7.0, 8, 9],
+        stimuli_sly_fox=["d.png", "a.png", "b.png"],
+    )
+    rdms = read_rdms(path)
+    assert_array_equal(rdms.values, [[1, 2, 3, 4, 5, 6], [9, np.nan, 7, np.nan, 8, np.nan]])
+    assert "'sly-fox' lack" in rdms.notes[-1]
 
 
 def _v5_string_object(name):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from ..core import netcdf
 from ..core.atomic import PathLike
-from ..core.errors import InputError, listing
+from ..core.errors import InputError, listing, warn
 from ..core.labels import as_labels, check_unique, positions
 from .intake import as_numbers, axis_labels, by_label, condense, positions_of
 from .pairs import pair_count, pairs_among, to_square
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 Dims = Sequence[str] | Mapping[str, Any]
 
 _RESERVED = ("pair", "condition", "dissimilarity")
+_NOT_WRITTEN = (".npy", ".npz", ".pkl", ".tsv", ".txt", ".xlsx")
 
 
 class RDMs:
@@ -98,6 +100,10 @@ class RDMs:
 
     def _like(self, values: np.ndarray, coords: Mapping[str, np.ndarray]) -> RDMs:
         return RDMs.trusted(values, self.conditions, coords, self.metric, self.notes)
+
+    def noted(self, note: str) -> RDMs:
+        """The same RDMs with one more note."""
+        return RDMs.trusted(self.values, self.conditions, self.coords, self.metric, [*self.notes, note])
 
     @property
     def dims(self) -> tuple[str, ...]:
@@ -188,7 +194,14 @@ class RDMs:
         return to_square(self.values, len(self.conditions))
 
     def save(self, path: PathLike) -> None:
-        """Write a netCDF file that `read_rdms` and plain xarray open."""
+        """Write rsatoolbox's HDF5 (`.h5`, `.hdf5`), MATLAB (`.mat`) or `.csv`; otherwise netCDF."""
+        from .files.write import WRITERS, write_rdms
+
+        suffix = Path(path).suffix.lower()
+        if suffix in WRITERS:
+            return write_rdms(self, Path(path))
+        if suffix in _NOT_WRITTEN:
+            warn(f"{path}: is written as netCDF; other programs' formats are {listing(WRITERS)}.")
         attrs = {"notes": json.dumps(self.notes)} | ({"metric": self.metric} if self.metric else {})
         coords = {**self.coords, "condition": list(self.conditions)}
         data = xr.Dataset({"dissimilarity": ((*self.dims, "pair"), self.values)}, coords, attrs)
@@ -197,6 +210,31 @@ class RDMs:
     @classmethod
     def load(cls, path: PathLike) -> RDMs:
         """Read what `save` wrote."""
+        from .files.read import read_rdms
+
+        return read_rdms(path)
+
+    def to_rsatoolbox(self) -> Any:
+        """A copy as `rsatoolbox.rdm.RDMs`, with a descriptor for each axis, and `conds`."""
+        from .files.toolbox import to_object
+
+        return to_object(self)
+
+    @classmethod
+    def from_rsatoolbox(cls, rdms: Any, *, conditions: Iterable[Any] | None = None) -> RDMs:
+        """A copy of `rsatoolbox.rdm.RDMs`. `conditions` are needed if no pattern descriptor names them."""
+        from .files.read import in_stated_order
+        from .files.rows import stated_conditions
+        from .files.toolbox import FIELDS, described, interpret
+
+        if not all(hasattr(rdms, name) for name in FIELDS):
+            raise InputError(f"from_rsatoolbox needs rsatoolbox's RDMs; got {type(rdms).__name__}.")
+        stated = stated_conditions(None, conditions)
+        entries = described({name: getattr(rdms, name) for name in FIELDS})
+        return in_stated_order(interpret(entries, stated, "The rsatoolbox object"), stated)
+
+    @classmethod
+    def from_netcdf(cls, path: PathLike) -> RDMs:
         data = netcdf.load(path, "RDMs")
         values = data["dissimilarity"]
         dims = {str(dim): data[dim].values for dim in values.dims[:-1]}

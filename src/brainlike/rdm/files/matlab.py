@@ -5,16 +5,23 @@ a (1, k) struct of participants.
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from math import prod
 from pathlib import Path
 from typing import IO, Any
 
 import h5py
 import numpy as np
-from scipy.io import loadmat
+from scipy.io import loadmat, whosmat
 from scipy.io.matlab import MatlabFunction, MatlabOpaque, matfile_version, varmats_from_mat
 from scipy.sparse import issparse
 
-from .variables import RDMStruct, Unreadable, Variable, Variables, is_text
+from ...core.errors import InputError
+from ...core.memory import check_size
+from ..rdms import RDMs
+from .hdf5 import datasets_in
+from .rows import texts_in
+from .variables import RDMStruct, Unreadable, Variable, Variables, is_numeric, is_text
 
 _OBJECT = Unreadable("is a MATLAB object; save text with cellstr() and numbers with double()", False)
 _SPARSE = Unreadable("is a sparse matrix; save it with full()", True)
@@ -31,10 +38,31 @@ def read_mat(path: Path) -> Variables:
     return {key: variable for name, value in decoded.items() for key, variable in _flatten(name, value)}
 
 
+def read_mat_rdms(path: Path) -> Variables:
+    """As `read_mat`, with the variables that `RDMs.save` wrote put together again."""
+    variables = read_mat(path)
+    if texts_in(variables.pop("brainlike_format", None)) != ["RDMs"]:
+        return variables
+    values, conditions = np.asarray(variables.pop("RDMs")), texts_in(variables["conditions"])
+    coords: dict[str, Any] = {}
+    for number, dim in enumerate(texts_in(variables.pop("dims")), 1):
+        labels = variables.pop(f"labels{number}")
+        coords[dim] = labels if is_numeric(labels) else texts_in(labels)
+    shape = (len(conditions), len(conditions), *map(len, coords.values()))
+    if values.squeeze().shape != tuple(size for size in shape if size > 1):  # MATLAB drops such axes.
+        raise InputError(f"Its RDMs have shape {values.shape}, but its labels are for {shape}.")
+    metric, notes = "".join(texts_in(variables.pop("metric"))), texts_in(variables.pop("notes"))
+    square = np.moveaxis(values.reshape(shape), (0, 1), (-2, -1))
+    return variables | {path.stem: RDMs(square, conditions, coords, metric=metric or None, notes=notes)}
+
+
 def _read_v5(stream: IO[bytes]) -> dict[str, Any]:
     decoded = {}
     # One variable at a time: SciPy calls every object "None", and would keep only the last.
     for _, part in varmats_from_mat(stream):
+        with suppress(TypeError):  # An object states no shape.
+            for name, shape, kind in whosmat(part):
+                check_size(f"Its variable {name!r} of shape {shape}", 8 * prod(shape) * (kind != "sparse"))
         for name, value in loadmat(part).items():
             if isinstance(value, MatlabOpaque) and name == "None":
                 decoded[value[0][0].decode()] = _OBJECT
@@ -57,6 +85,7 @@ def _from_v5(value: Any) -> Any:
 
 def _read_hdf5(path: Path) -> dict[str, Any]:
     with h5py.File(path, "r") as file:
+        datasets_in(file)
         return {name: _from_hdf5(node) for name, node in file.items() if not name.startswith("#")}
 
 

@@ -1,11 +1,13 @@
 """The variables of `.npy` and `.npz` files. Nothing is unpickled."""
 
+from math import prod
 from pathlib import Path
 from typing import IO
 from zipfile import ZipFile
 
 import numpy as np
 
+from ...core.memory import check_size
 from .variables import Unreadable, Variable, Variables
 
 _PICKLED = (
@@ -22,6 +24,7 @@ def read_npy(path: Path) -> Variables:
 def read_npz(path: Path) -> Variables:
     variables = {}
     with ZipFile(path) as archive:
+        check_size("Its arrays", sum(member.file_size for member in archive.infolist()))
         for member in archive.namelist():
             name = member.removesuffix(".npy")
             with archive.open(member) as stream:
@@ -30,6 +33,13 @@ def read_npz(path: Path) -> Variables:
 
 
 def _array(stream: IO[bytes], name: str) -> Variable:
+    version = np.lib.format.read_magic(stream)
+    read_header = (
+        np.lib.format.read_array_header_1_0 if version[0] == 1 else np.lib.format.read_array_header_2_0
+    )
+    shape, _, dtype = read_header(stream)
+    check_size(f"Its array of shape {shape}", prod(shape) * max(dtype.itemsize, 8))
+    stream.seek(0)
     try:
         return np.lib.format.read_array(stream, allow_pickle=False)
     except ValueError as error:

@@ -34,8 +34,7 @@ def stated_conditions(images: Images | None, conditions: Iterable[Any] | None) -
     files = None if images is None else find_images(images)
     if conditions is None:
         return None if files is None else Stated(tuple(files), files)
-    given = as_labels(conditions, "conditions")
-    names = tuple(bare_name(name) if _is_image_name(name) else name for name in given)
+    names = image_labels(as_labels(conditions, "conditions"))
     check_unique(names, "Conditions")
     if files is not None:
         positions(names, tuple(files), "conditions and images", ("the conditions", "the images"))
@@ -103,6 +102,11 @@ def texts_in(variable: object) -> list[str]:
 
 def _is_image_name(name: str) -> bool:
     return name.lower().endswith(SUFFIXES)
+
+
+def image_labels(labels: tuple[str, ...]) -> tuple[str, ...]:
+    """The same labels, with those that name an image file as that image's condition."""
+    return tuple(bare_name(label) if _is_image_name(label) else label for label in labels)
 
 
 def bare_name(name: str) -> str:

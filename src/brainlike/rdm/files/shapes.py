@@ -30,12 +30,16 @@ class Reading(NamedTuple):
         return f"{self.n_conditions} conditions ({form} {place})"
 
 
+def square_readings(shape: tuple[int, ...]) -> list[Reading]:
+    return [Reading((i, i + 1), shape[i]) for i in range(len(shape) - 1) if shape[i] == shape[i + 1]]
+
+
 def readings(values: np.ndarray) -> list[Reading]:
     """Every reading that the shape allows; only the symmetric ones, where there are any."""
     shape = values.shape
     if not shape or not values.size:
         return []
-    found = [Reading((i, i + 1), shape[i]) for i in range(len(shape) - 1) if shape[i] == shape[i + 1]]
+    found = square_readings(shape)
     found += [Reading((i,), condition_count(shape[i]) or 0) for i in sorted({0, len(shape) - 1})]
     found = [reading for reading in found if reading.n_conditions >= _FEWEST_CONDITIONS]
     return [reading for reading in found if is_symmetric(values, reading)] or found

@@ -24,8 +24,21 @@ class Unreadable:
     may_hold_rdms: bool
 
 
+@dataclass(frozen=True)
+class Described:
+    """rsatoolbox's RDMs: (RDM, pair) values, and lists of labels for each RDM and each condition."""
+
+    values: np.ndarray
+    per_rdm: dict[str, np.ndarray]
+    per_condition: dict[str, np.ndarray]
+    metric: str | None
+    dims: list[str] | None
+    """The axes, if brainlike wrote them."""
+    notes: list[str]
+
+
 # An array holds numbers, text, or (as a cell array) other arrays.
-Variable = np.ndarray | RDMStruct | Unreadable | RDMs
+Variable = np.ndarray | RDMStruct | Unreadable | Described | RDMs
 Variables = dict[str, Variable]
 
 

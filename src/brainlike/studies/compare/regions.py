@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,9 @@ from ...core.errors import InputError, listing
 from ...core.labels import as_labels
 from ...fit.sources import REPEATS
 from ...rdm.comparison import LEAST_CELLS
+from ...rdm.files.groups import of_participant
 from ...rdm.files.read import read_rdm_sets
 from ...rdm.rdms import RDMs
-from ...rdm.stacking import stack
 from ...report.comparison import Region
 from ...stats.bootstrap import LEAST_CONDITIONS
 from ...stats.choice import LEAST_FOR_HALVES
@@ -58,35 +57,14 @@ def _of_images(rdms: RDMs, images: list[str]) -> RDMs:
 
 def read_participant(recordings: Sequence[Recording], **rows: Any) -> dict[str, RDMs]:
     """One participant's RDMs, from a file for each of their sessions or runs."""
-    files: dict[str, dict[str, RDMs]] = {}
+    files = []
     for recording in recordings:
         path = recording.files["rdms"]
         sets = read_sets(path, **rows)
         if len(sets) > 1:
             raise InputError(f"{path}: holds several RDM sets; choose one as the key: {listing(sets, 30)}.")
-        (rdms,) = sets.values()
-        if rdms.sizes.get("subject", 1) > 1:
-            raise InputError(
-                f"{path}: holds {rdms.sizes['subject']} RDMs of one participant; name that axis in dims."
-            )
-        session, run = (recording.labels.get(name, "") for name in ("session", "run"))
-        files.setdefault(session, {})[run] = rdms.mean("subject") if "subject" in rdms.dims else rdms
-    sessions = {
-        name: runs[""] if "" in runs else stack(runs, "run").mean("run") for name, runs in files.items()
-    }
-    return {"": sessions[""] if "" in sessions else stack(sessions, "session")}
-
-
-def join_participants(each: Mapping[str, Mapping[str, RDMs]]) -> dict[str, RDMs]:
-    regions = next(iter(each.values()))
-    owners: dict[bytes, str] = {}
-    for subject, own in each.items():
-        digest = sha256(b"".join(rdms.values.tobytes() for rdms in own.values())).digest()
-        if (first := owners.setdefault(digest, subject)) != subject:
-            raise InputError(
-                f"{first} and {subject} have identical RDMs; is one's file a copy of the other's?"
-            )
-    return {name: stack({subject: own[name] for subject, own in each.items()}, "subject") for name in regions}
+        files.append((recording.labels, path, next(iter(sets.values()))))
+    return {"": of_participant(files)}
 
 
 def outline(
