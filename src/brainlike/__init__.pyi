@@ -1,5 +1,6 @@
 from . import networks as networks
 from .brain.behaviour import human_accuracy as human_accuracy
+from .brain.betas import read_betas as read_betas
 from .brain.eeg.pipeline import preprocess_eeg as preprocess_eeg
 from .brain.eeg.trials import CleanTrials as CleanTrials
 from .brain.eeg.trials import EEGRecording as EEGRecording
@@ -44,6 +45,7 @@ from .rdm.attributes import attribute_rdms as attribute_rdms
 from .rdm.ceiling import noise_ceiling as noise_ceiling
 from .rdm.comparison import compare as compare
 from .rdm.compute import compute_rdms as compute_rdms
+from .rdm.files.evoked import to_evoked as to_evoked
 from .rdm.files.read import read_rdms as read_rdms
 from .rdm.halves import run_rdm as run_rdm
 from .rdm.halves import split_ceiling as split_ceiling

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -5,7 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from brainlike.brain.fmri.events import read_confounds, read_events
 from brainlike.core.errors import BrainlikeWarning, InputError
+from brainlike.core.name_lists import read_names
 from brainlike.core.tables import match_images, read_table, write_csv
 
 CLEAN = "image,trial_type,rt\n007,café,0.5\nNA,big cat,-1.25\n7,dog,1200\n"
@@ -39,6 +43,8 @@ FORMS = {
     "empty first column": "".join(f",{line}\n" for line in LINES),
     "pandas index": "".join(f"{n or ''},{line}\n" for n, line in enumerate(LINES)),
     "R row numbers": LINES[0] + "\n" + "".join(f'"{n}",{line}\n' for n, line in enumerate(LINES) if n),
+    "R's write.table": '"image" "trial_type" "rt"\n"1" "007" "café" 0.5\n"2" "NA" "big cat" -1.25\n'
+    '"3" "7" "dog" 1200\n',
     "joined logs": "\n".join([*LINES[:2], LINES[0], *LINES[2:]]),
     "note of two lines": CLEAN.replace(",rt", ",rt,note").replace("0.5", '0.5,"one\ntwo"'),
 }
@@ -189,29 +195,88 @@ def test_labels_are_not_written_as_formulas(tmp_path):
     assert frame.iloc[0, 0] == "=1+1"
 
 
-LABELS = st.text('aZ07é猫Ж,;"=+-@#|. \t', min_size=1, max_size=8).map(str.strip).filter(bool)
+LABELS = st.text("aZ07é猫Ж,;\"'=+-@#|. \t", min_size=1, max_size=8).map(str.strip).filter(bool)
+NUMBERS = st.floats(allow_nan=False, allow_infinity=False)
+ROWS = st.lists(
+    st.tuples(LABELS | st.sampled_from(["NA", "007", "'=x", "1e5"]), NUMBERS), min_size=1, max_size=6
+)
 
 
-@given(st.lists(st.tuples(LABELS, st.floats(allow_nan=False, allow_infinity=False)), min_size=1, max_size=6))
+def rows_of(table):
+    return list(zip(table.text("label"), table.numbers("value"), strict=True))
+
+
+@given(ROWS)
 def test_round_trip(tmp_path_factory, rows):
     path = tmp_path_factory.getbasetemp() / "round.csv"
     write_csv(pd.DataFrame(rows, columns=["label", "value"]), path)
-    table = read_table(path)
-    assert list(zip(table.text("label"), table.numbers("value"), strict=True)) == rows
+    assert rows_of(read_table(path)) == rows
 
 
-def test_real_logs_and_events(data):
+@given(
+    st.lists(st.tuples(LABELS.filter(lambda label: label[0] != "'"), NUMBERS), min_size=1, max_size=6),
+    st.sampled_from([(",", "."), (";", ","), ("\t", "."), ("\t", ",")]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_what_pandas_writes_is_read_back(tmp_path_factory, rows, marks, encoding, ending):
+    path, rows = tmp_path_factory.getbasetemp() / "dialect.csv", [*rows, ("half", 0.5)]
+    options = {"sep": marks[0], "decimal": marks[1], "encoding": encoding, "lineterminator": ending}
+    pd.DataFrame(rows, columns=["label", "value"]).to_csv(path, index=False, **options)
+    assert rows_of(read_table(path)) == rows
+
+
+NAME_LISTS = {
+    "lines.txt": "007\r\n\r\n café \r\nNA".encode("cp1252"),
+    "PowerShell.txt": "007\ncafé\nNA\n".encode("utf-16"),
+    "column.csv": '"007",\ncafé,\nNA,\n'.encode("utf-8-sig"),
+    "headed.csv": "File name\n007\ncafé\nNA\n".encode(),
+    "table.tsv": "kind\tStimulus\na\t007\na\tcafé\nb\tNA\n".encode(),
+}
+
+
+@pytest.mark.parametrize("name", NAME_LISTS)
+def test_lists_of_names(tmp_path, name):
+    (tmp_path / name).write_bytes(NAME_LISTS[name])
+    assert read_names(tmp_path / name) == ["007", "café", "NA"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "  1.5e+00  -2\n  0.25   3 \n",
+        "# 3dvolreg\n# roll, pitch; in degrees\n1.5 -2\n0.25 3\n",
+        "1,5;-2\r\n0,25;3\r\n",
+        "1.5\t-2\t\n0.25\t3\t\n",
+        "Trans X,Rot_Z,other\n1.5,-2,0\n0.25,3,0\n",
+    ],
+)
+def test_confounds_with_or_without_a_header(tmp_path, content):
+    (tmp_path / "motion.txt").write_text(content)
+    assert read_confounds(tmp_path / "motion.txt", True, 2).to_numpy().tolist() == [[1.5, -2], [0.25, 3]]
+
+
+def test_absurd_sizes_are_refused(read, tmp_path, monkeypatch):
+    pd.DataFrame({"a": [1]}).to_excel(tmp_path / "t.xlsx")
+    monkeypatch.setenv("BRAINLIKE_LARGEST_INPUT", "1kB")
+    for call in (lambda: read("a,b\n" + "1,2\n" * 100), lambda: read_table(tmp_path / "t.xlsx")):
+        with pytest.raises(InputError, match="over the limit"):
+            call()
+
+
+def test_real_logs_events_and_motion(data):
     names = ["image", "response", "trial", "mask", "category", "correct", "accuracy", "condition"]
     logs = sorted((data / "masking-behavior").glob("*.txt"))
     assert len(logs) == 40
     for path in logs:
+        expected = [line.split()[:8] for line in path.read_text().splitlines()[1:]]
         table = read_table(path, columns=names)
-        expected = pd.read_csv(path, sep="\t", skiprows=1, header=None)
-        assert table.text("image") == tuple(expected[0])
-        np.testing.assert_array_equal(table.numbers("accuracy"), expected[6])
-    for path in (data / "haxby2001").glob("*_events.tsv"):
-        np.testing.assert_array_equal(read_table(path).numbers("onset"), pd.read_csv(path, sep="\t")["onset"])
-    path = data / "haxby2001" / "run-02_motion.txt"
-    np.testing.assert_array_equal(
-        read_table(path, columns=list("abcdef")).numbers("f"), np.loadtxt(path)[:, 5]
-    )
+        assert table.frame.to_numpy().tolist() == expected and len(expected) == 960
+        assert table.numbers("accuracy").tolist() == [float(row[6]) for row in expected]
+    for run in range(1, 13):
+        stem = data / "haxby2001" / f"run-{run:02d}"
+        expected = pd.read_csv(f"{stem}_events.tsv", sep="\t")
+        found = read_events(f"{stem}_events.tsv", 2.5, "trial_type", [])[list(expected)]
+        assert found.to_numpy().tolist() == expected.to_numpy().tolist()
+        motion = Path(f"{stem}_motion.txt")
+        np.testing.assert_array_equal(read_confounds(motion, True, 121), np.loadtxt(motion))

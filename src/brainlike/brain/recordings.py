@@ -1,7 +1,6 @@
 """Files of single trials as patterns: MNE epochs, NIfTI betas and plain arrays."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,25 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.errors import InputError, listing, suggestion
+from ..core.errors import InputError, listing, reading, suggestion
+from ..core.memory import check_size
 from ..core.tables import Table, read_table
-from ..rdm.files.read import read_variables
-from ..rdm.files.variables import Unreadable, is_numeric
+from ..rdm.array_files import read_arrays
+from ..rdm.files.variables import Unreadable, Variables, is_numeric
 from ..rdm.patterns import Patterns, as_patterns
 from ..rdm.stacking import check_same_times
-
-
-@contextmanager
-def reading(path: Path, kind: str) -> Iterator[None]:
-    """Name the file in whatever its parser raises."""
-    try:
-        yield
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # Damaged bytes surface from the parsers as many unrelated types.
-        raise InputError(
-            f"{path}: cannot be read as {kind}; it may be corrupt or truncated ({error})."
-        ) from error
+from .glmsingle import KEYS, has_betas, open_betas
 
 
 def read_epochs(path: Path) -> Any:
@@ -35,6 +23,8 @@ def read_epochs(path: Path) -> Any:
     import mne
 
     with reading(path, "epochs"):
+        for file in filter(Path.exists, (path, path.with_suffix(".fdt"))):  # Singles become doubles.
+            check_size(f"{file}: its epochs", 2 * file.stat().st_size)
         read = mne.read_epochs_eeglab if path.suffix.lower() == ".set" else mne.read_epochs
         return read(path, verbose="error")
 
@@ -88,11 +78,12 @@ def pick_channels(epochs: Any, wanted: Sequence[str] | None) -> Patterns:
 
 
 def read_array(path: Path, key: str | None, times: Sequence[float] | None) -> Patterns:
-    """(trial, channel[, time]) from a `.npy`, `.npz` or MATLAB file. `times` are the first and the last."""
-    try:
-        variables = read_variables(path)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+    """(trial, channel[, time]) from a file of arrays, or GLMsingle's. `times` are the first and the last."""
+    if key in (None, *KEYS) and has_betas(path):
+        betas = np.asarray(open_betas(path))
+        variables: Variables = {key or "": np.ascontiguousarray(betas.reshape(-1, betas.shape[-1]).T)}
+    else:
+        variables = read_arrays(path)
     if key is None:
         keys = [
             name for name, one in variables.items() if is_numeric(one) and sorted(one.shape)[-2:] > [1, 1]

@@ -103,6 +103,6 @@ def original_of(label: str, labels: Collection[str]) -> str | None:
     """The other label of which this one seems a copy: `03` for `03_old`, `03 (1)` or `3`."""
     for other in labels:
         padded = label.isdecimal() and len(other) > len(label) and other.lstrip("0") == label.lstrip("0")
-        if padded or re.match(rf"{re.escape(other)}[\W_]", label):
+        if padded or (label != other and label.startswith(other) and not label[len(other)].isalnum()):
             return other
     return None

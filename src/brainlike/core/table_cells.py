@@ -4,19 +4,23 @@ import csv
 import io
 import re
 from collections import Counter
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Any, NamedTuple, cast
+from zipfile import ZipFile
 
 import numpy as np
 from bs4 import UnicodeDammit
 
 from .errors import InputError, listing, suggestion, warn
+from .memory import check_size
 from .table_numbers import Cell, is_number
 
 MOST_BYTES = 500_000_000
 MOST_CELLS = 50_000_000
 WORKBOOKS = (".xlsx", ".xlsm")
+FORMULA = re.compile(r"'*\s*[=+\-@]")
+"""What a spreadsheet would run; with apostrophes too, so that a label keeps its own."""
 _SEPARATORS = "\t;,|"  # Among equals the first wins: commas often stand inside cells, tabs hardly ever.
 _SAMPLE_ROWS = 200
 
@@ -32,19 +36,46 @@ def as_cell(value: Any) -> Cell:
         return cast(float, value)
     text = "" if value is None else (value.decode() if isinstance(value, bytes) else str(value)).strip()
     # Undo the apostrophe with which `write_csv` disarms a formula.
-    return text[1:].strip() if text[:1] == "'" and re.match(r"'\s*[=+\-@]", text) else text
+    return text[1:].strip() if text[:1] == "'" and FORMULA.match(text) else text
 
 
 def filled(row: Row) -> list[int]:
     return [index for index, cell in enumerate(row.cells) if cell != ""]
 
 
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in WORKBOOKS
+
+
+def file_rows(path: Path, sheet: str | None = None) -> tuple[list[Row], str]:
+    """Of a text file or a workbook: the rows that are not empty, and any separator."""
+    if sheet is not None and not is_workbook(path):
+        raise InputError(f"{path}: is no xlsx workbook, so it has no sheet {sheet!r}.")
+    rows, separator = (workbook_rows(path, sheet), "") if is_workbook(path) else text_rows(path)
+    if not rows:
+        raise InputError(f"{path}: is empty.")
+    return rows, separator
+
+
+def file_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise InputError(f"{path}: is over {MOST_BYTES // 10**6} MB, the largest table that is read.")
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read as a table ({error.strerror}).") from error
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text:
+        raise InputError(f"{path}: is not a table, or holds a zero byte; save it as CSV (UTF-8) or xlsx.")
+    return text
+
+
 def text_rows(path: Path) -> tuple[list[Row], str]:
     """The rows that are not empty, and the separator."""
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    if text is None or "\0" in text:
-        raise InputError(f"{path}: is not a table; save it as CSV (UTF-8) or xlsx.")
+    text = file_text(path)
     separator = _separator(text)
+    if separator != " " and text.count(separator) > MOST_CELLS:
+        raise InputError(f"{path}: has over {MOST_CELLS:,} cells, the most read.")
     return _split(text, separator, path), separator
 
 
@@ -80,10 +111,16 @@ def _check_quotes(cells: list[str], separator: str, where: str) -> None:
 
 def _separator(text: str) -> str:
     """The one that cuts the most rows into the same number of cells."""
-    start = text[:100_000]
+    # Whole lines, and several of them: one row of features can be longer than all of a log.
+    lines = io.StringIO(text, newline=None)
+    start = "".join([*lines.readlines(100_000), *islice(lines, 3)])
 
     def sample(separator: str) -> list[list[str]]:
-        return list(islice((row for row in _reader(start, separator) if "".join(row).strip()), _SAMPLE_ROWS))
+        rows = (row for row in _reader(start, separator) if "".join(row).strip())
+        try:
+            return list(islice(rows, _SAMPLE_ROWS))
+        except csv.Error:  # It leaves a cell too long to be one.
+            return []
 
     def agreement(separator: str) -> int:
         rows = sample(separator)
@@ -98,8 +135,9 @@ def _separator(text: str) -> str:
     if agreement(best):
         return best
     # Spaces also stand inside labels, so they separate only an even grid with numbers in it.
-    rows = sample(" ")
-    even = len({len(row) for row in rows[1:] or rows}) == 1 and len(rows[0]) >= len(rows[-1])
+    rows = list(dropwhile(lambda row: row[0].startswith("#"), sample(" ")))
+    short = start.startswith('"')  # R quotes its header, and gives the rows' names no heading.
+    even = len({len(row) for row in rows[1:] or rows}) == 1 and len(rows[0]) + short >= len(rows[-1])
     return " " if even and len(rows[-1]) > 1 and any(map(is_number, rows[-1])) else "\t"
 
 
@@ -114,6 +152,7 @@ def workbook_rows(path: Path, sheet: str | None) -> list[Row]:
 
     try:
         with path.open("rb") as file:
+            check_size(f"{path}: unpacked, it", sum(part.file_size for part in ZipFile(file).infolist()))
             book = load_workbook(file, read_only=True, data_only=True)
             if sheet is not None and sheet not in book.sheetnames:
                 raise InputError(f"{path}: has no sheet {sheet!r}. {suggestion(sheet, book.sheetnames)}")
@@ -125,7 +164,7 @@ def workbook_rows(path: Path, sheet: str | None) -> list[Row]:
         raise InputError(f"{path}: cannot be read as an xlsx workbook ({error}).") from error
     names = list(used)
     if len(names) > 1:
-        warn(f"{path}: read sheet {names[0]!r} and not {listing(names[1:])}; choose one with sheet=.")
+        warn(f"{path}: read sheet {names[0]!r} and not {listing(names[1:])}; give sheet=, or reorder them.")
     return used[names[0]] if names else []
 
 

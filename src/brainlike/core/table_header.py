@@ -1,17 +1,48 @@
 """Which row names the columns, and which rows are data."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import dropwhile
 
 from .errors import InputError, warn
 from .labels import as_label
 from .table_cells import Row, filled
 from .table_numbers import is_number, stands_for_no_number
 
+_OF_IMAGES = re.compile(
+    r"(image|img|stim|stimulus|stimuli|condition|file|name|path|id)s?( ?(file|name|path|id)s?){0,2}"
+)
+
 
 def name_key(name: str) -> str:
     """Column names match whatever their letter case and spacing."""
     return " ".join(name.casefold().replace("_", " ").split())
+
+
+def names_images(name: str) -> bool:
+    """Whether a column or a variable is called as lists of images usually are."""
+    return bool(_OF_IMAGES.fullmatch(name_key(name)))
+
+
+def bare_rows(rows: list[Row]) -> list[Row]:
+    """The rows of a table of numbers, less the comments above them; none if the first is a header."""
+    rows = list(dropwhile(lambda row: str(row.cells[0]).startswith("#"), rows))
+    if not rows:
+        return []
+    rows = rows[_header_index(rows) :]
+    first, *rest = (as_label(cell) for cell in rows[0].cells[: filled(rows[0])[-1] + 1])
+    if not all(is_number(cell) or stands_for_no_number(cell) for cell in rest or [first]):
+        return []
+    # pandas and R name columns by counting them.
+    counted = len(rest) > 2 and counts_up(rest)
+    unnamed = first == "" and any(row.cells[0] != "" for row in rows)
+    return [] if counted or unnamed or names_images(first) else rows
+
+
+def counts_up(labels: Sequence[str]) -> bool:
+    """Whether these are 0, 1, 2, ... or 1, 2, 3, ..."""
+    return any(list(labels) == [str(start + step) for step in range(len(labels))] for start in (0, 1))
 
 
 def split_header(rows: list[Row], source: str, ragged: bool) -> tuple[dict[int, str], list[Row]]:

@@ -1,7 +1,9 @@
 """Numbers as tables spell them, with either decimal mark."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+import numpy as np
 
 Cell = str | float
 """Text as it was typed, or a number that a workbook or DataFrame stored as one."""
@@ -16,6 +18,7 @@ _SPELLING = {
     )
     for mark, grouping in _GROUPING.items()
 }
+_PLAIN = re.compile(r"[-+.0-9eE]*")
 _TO_PYTHON = {mark: str.maketrans(mark, ".", grouping) for mark, grouping in _GROUPING.items()}
 
 
@@ -29,6 +32,18 @@ def readings(cell: Cell) -> dict[str, float]:
         for mark, spelling in _SPELLING.items()
         if spelling.fullmatch(text)
     }
+
+
+def plain_numbers(cells: Sequence[Cell]) -> np.ndarray | None:
+    """At once, a column of finite numbers as programs write them. None if any cell needs a closer look."""
+    text = "".join(cell for cell in cells if isinstance(cell, str))
+    if not _PLAIN.fullmatch(text) or ("." in text and all(len(readings(cell)) != 1 for cell in cells)):
+        return None
+    try:
+        values = np.array([float(cell) for cell in cells])
+    except ValueError:
+        return None
+    return values if np.isfinite(values).all() else None
 
 
 def is_number(cell: Cell) -> bool:

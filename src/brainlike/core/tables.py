@@ -1,14 +1,10 @@
 """The one reader and writer of tables: stimuli, trials, logs and events."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import takewhile
-from operator import eq
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,13 +12,19 @@ import pandas as pd
 
 from .atomic import PathLike, replacing_file
 from .errors import InputError, check_choice, listing, suggestion
-from .image_files import SUFFIXES
 from .labels import as_label, as_labels, check_unique
-from .table_cells import MOST_BYTES, WORKBOOKS, as_cell, text_rows, workbook_rows
-from .table_header import name_key, split_header, under_names
-from .table_numbers import Cell, marks_shown, readings, stands_for_no_number
+from .memory import check_size
+from .paths import on_disk
+from .table_cells import FORMULA, as_cell, file_rows, filled, is_workbook
+from .table_header import bare_rows, name_key, split_header, under_names
+from .table_matching import match_names
+from .table_numbers import Cell, marks_shown, plain_numbers, readings, stands_for_no_number
 
 _NO_TEXT = ("", "n/a", "#n/a")
+
+
+class MissingColumn(InputError):
+    """Unlike most faults of a table, this one is usually the study file's, and so the same for everyone."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,18 +43,31 @@ class Table:
         return len(self._row_names)
 
     def __contains__(self, column: str) -> bool:
-        return name_key(as_label(column)) in map(name_key, self.columns)
+        return name_key(as_label(column)) in self._places
 
     def __repr__(self) -> str:
         return f"<Table {self.source}: {len(self)} rows; columns {listing(self.columns)}>"
 
     def name(self, column: str) -> str:
         """The table's own spelling of a column's name."""
+        return self.columns[self._place(column)]
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places = defaultdict(list)
+        for place, name in enumerate(self.columns):
+            places[name_key(name)].append(place)
+        return dict(places)
+
+    def _place(self, column: str) -> int:
         wanted = as_label(column)
-        found = [name for name in self.columns if name == wanted]
-        found = found or [name for name in self.columns if name_key(name) == name_key(wanted)]
+        alike = self._places.get(name_key(wanted), [])
+        found = [place for place in alike if self.columns[place] == wanted] or alike
         if not found:
-            raise InputError(f"{self.source}: has no column {wanted!r}. {suggestion(wanted, self.columns)}")
+            hint = suggestion(wanted, self.columns)
+            if any(map(readings, self.columns)) or "column 2" in self.columns:
+                hint += " If it has no usable header, name its columns with `columns`."
+            raise MissingColumn(f"{self.source}: has no column {wanted!r}. {hint}")
         if len(found) > 1:
             raise InputError(
                 f"{self.source}: {len(found)} columns are called {wanted!r}; rename all but one."
@@ -65,14 +80,16 @@ class Table:
 
     def text(self, column: str, *, optional: bool = False) -> tuple[str, ...]:
         """A column's labels. An empty cell or `n/a` is an error, or '' if `optional`."""
-        labels = tuple(map(_as_text, self._column(column)))
+        labels = tuple(map(_as_text, self.cells(column)))
         if not optional and "" in labels:
             raise InputError(f"{self.where(labels.index(''), column)}: has no value.")
         return labels
 
     def numbers(self, column: str, *, optional: bool = False) -> np.ndarray:
         """A column's numbers. An empty cell, `n/a`, `NA` or `NaN` is an error, or NaN if `optional`."""
-        cells = self._column(column)
+        cells = self.cells(column)
+        if self._decimal != "," and (plain := plain_numbers(cells)) is not None:
+            return plain
         distinct = dict.fromkeys(cells, np.nan)
         mark = None
         for cell in distinct:
@@ -80,7 +97,10 @@ class Table:
             if len(set(found.values())) > 1:
                 mark = mark or self._decimal_mark(cells)
                 found = {mark: found[mark]} if mark else {}
-                fault = f"{cell!r} may hold a decimal mark or a thousands mark; give decimal='.' or ','"
+                fault = (
+                    f"{cell!r} may hold a decimal mark or a thousands mark; give decimal='.' or ',', or "
+                    "save the table with decimal points and no thousands marks"
+                )
             else:
                 fault = "has no value" if stands_for_no_number(cell) else f"{cell!r} is not a finite number"
             distinct[cell] = next(iter(found.values()), np.nan)
@@ -100,8 +120,9 @@ class Table:
         texts = {index: list(map(_as_text, cells)) for index, cells in enumerate(self._cells)}
         return pd.DataFrame(texts, dtype=str).set_axis(list(self.columns), axis=1)
 
-    def _column(self, column: str) -> Sequence[Cell]:
-        return self._cells[self.columns.index(self.name(column))]
+    def cells(self, column: str) -> Sequence[Cell]:
+        """A column as it is stored: text, or a workbook's numbers."""
+        return self._cells[self._place(column)]
 
     @cached_property
     def _marks(self) -> set[str]:
@@ -134,11 +155,13 @@ def read_table(
     columns: Sequence[str] | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
+    numeric: bool = False,
 ) -> Table:
     """Read a text file or an xlsx workbook, or take a DataFrame.
 
     `columns` names every column, in order, of a log with no usable header. `sheet` chooses a workbook's
     sheet. `decimal` is '.' or ',', and is needed only where nothing in the table tells what 1,234 means.
+    A `numeric` table holds numbers, after any column of names, and may lack a header: 1, 2, ... stand in.
     """
     if decimal is not None:
         check_choice("decimal", decimal, (".", ","))
@@ -150,22 +173,17 @@ def read_table(
         return _from_frame(table, given, decimal)
     if not isinstance(table, str | os.PathLike):
         raise InputError(f"A table is a file or a pandas DataFrame; got {type(table).__name__}.")
-    path = Path(table).expanduser()
-    is_workbook = path.suffix.lower() in WORKBOOKS
-    try:
-        if path.stat().st_size > MOST_BYTES:
-            raise InputError(f"{path}: is over {MOST_BYTES // 10**6} MB, the largest table that is read.")
-        rows, separator = (workbook_rows(path, sheet), "") if is_workbook else text_rows(path)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read as a table ({error.strerror}).") from error
-    if not rows:
-        raise InputError(f"{path}: is empty.")
-    if given is None:
-        names, body = split_header(rows, str(path), is_workbook)
+    path = on_disk(table)
+    rows, separator = file_rows(path, sheet)
+    if given is None and numeric and (body := bare_rows(rows)):
+        names = {index: str(index + 1) for index in sorted({at for row in body for at in filled(row)})}
+    elif given is None:
+        names, body = split_header(rows, str(path), is_workbook(path))
     else:
         names, body = dict(enumerate(given)), under_names(rows, given, str(path))
     if not body:
         raise InputError(f"{path}: has a header but no rows.")
+    check_size(f"{path}: its {len(body):,} rows of {len(names):,} cells", 8 * len(body) * len(names))
     cells = [[row.cells[index] if index < len(row.cells) else "" for row in body] for index in names]
     return Table(str(path), tuple(names.values()), cells, [row.number for row in body], separator, decimal)
 
@@ -190,62 +208,8 @@ def _from_frame(frame: pd.DataFrame, given: tuple[str, ...] | None, decimal: str
 
 
 def match_images(table: Table, column: str, images: Iterable[PathLike]) -> np.ndarray:
-    """For each row, the position in `images` (paths or condition labels) of the one that it names.
-
-    Folder and extension may be there or not on either side. They, and letter case, count only where
-    several images have the same name, or the label's folder is one that holds some of the images.
-    """
-    known = [as_label(os.fspath(image)) for image in images]
-    by_stem = defaultdict(list)
-    for position, name in enumerate(known):
-        by_stem[_parts(name)[0].casefold()].append(position)
-    folders = {folder for name in known for folder in _parts(name)[1:2]}
-    labels = table.text(column)
-    found: dict[str, int] = {}
-    claims: dict[int, str] = {}
-    for row, label in enumerate(labels):
-        if label in found:
-            continue
-        stem = _parts(label)[0]
-        fits = {position: _fit(label, known[position]) for position in by_stem.get(stem.casefold(), ())}
-        if folders.intersection(_parts(label)[1:2]):  # `faces/9` is not `houses/9` where both folders exist.
-            fits = {
-                position: fit for position, fit in fits.items() if _shared_folders(label, known[position])
-            }
-        if not fits:
-            hint = suggestion(stem, dict.fromkeys(_parts(name)[0] for name in known))
-            raise InputError(f"{table.where(row, column)}: there is no image {label!r}. {hint}")
-        closest = max(fits.values())
-        best = [position for position, fit in fits.items() if fit == closest]
-        if len(best) > 1:
-            raise InputError(
-                f"{table.where(row, column)}: {label!r} could be any of {listing(known[i] for i in best)}."
-            )
-        rival = claims.get(best[0], label)
-        if _shared_folders(label, rival) < min(len(_parts(label)), len(_parts(rival))) - 1:
-            raise InputError(
-                f"{table.where(row, column)}: {rival!r} and {label!r} are in different folders, "
-                f"but both would be the image {known[best[0]]!r}."
-            )
-        claims[best[0]] = max(rival, label, key=lambda name: len(_parts(name)))
-        found[label] = best[0]
-    return np.array([found[label] for label in labels], dtype=np.intp)
-
-
-def _parts(name: str) -> list[str]:
-    """The stem, then the folders from the inside out. Only an image's extension is one: `v1.5` is a stem."""
-    *folders, last = re.split(r"[/\\]", name)
-    stem = last.rpartition(".")[0] if last.lower().endswith(SUFFIXES) else last
-    return [stem, *(folder.casefold() for folder in reversed(folders) if folder not in ("", ".", ".."))]
-
-
-def _shared_folders(first: str, second: str) -> int:
-    return sum(takewhile(bool, map(eq, _parts(first)[1:], _parts(second)[1:])))
-
-
-def _fit(label: str, name: str) -> tuple[int, ...]:
-    same_extension = label.rpartition(".")[2].lower() == name.rpartition(".")[2].lower()
-    return label == name, _shared_folders(label, name), _parts(label)[0] == _parts(name)[0], same_extension
+    """For each row, the position in `images` of the one that it names: see `match_names`."""
+    return match_names(table.text(column), images, lambda row: table.where(row, column))
 
 
 def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
@@ -260,4 +224,8 @@ def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
 
 
 def _disarmed(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value) else value
+    return (
+        f"'{value}"
+        if isinstance(value, str) and (FORMULA.match(value) or value.startswith(("\t", "\r")))
+        else value
+    )

@@ -1,6 +1,7 @@
 """Features that were extracted elsewhere, by any framework."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -12,19 +13,19 @@ import xarray as xr
 from ..core.atomic import PathLike
 from ..core.errors import InputError, check_choice, listing, suggestion
 from ..core.image_files import Images
-from ..core.labels import check_unique, natural_sorted
+from ..core.labels import as_label, as_labels, check_unique, natural_sorted, positions
 from ..core.name_lists import read_names
-from ..core.tables import read_table
-from ..rdm.files.read import read_variables
-from ..rdm.files.rows import bare_name, positional_labels, stated_conditions, texts_in
-from ..rdm.files.variables import Unreadable, is_numeric
+from ..core.paths import on_disk
+from ..core.table_cells import WORKBOOKS
+from ..core.table_matching import match_names
+from ..rdm.files.rows import Stated, bare_name, positional_labels, stated_conditions
 from ..rdm.rdms import RDMs
+from .feature_layouts import from_arrays, from_table
 from .feature_pca import pca_scores
 from .gram_rdms import METRICS, block_distances
 from .grouping import Grouping
 
-_NAME_KEYS = ("images", "names", "file_names", "stimuli", "conditions")
-_TABLES = (".csv", ".tsv", ".txt", ".xlsx")
+_TABLES = (".csv", ".tsv", ".txt", *WORKBOOKS)
 
 
 def read_features(
@@ -34,65 +35,56 @@ def read_features(
     layers: Sequence[str] | None = None,
     images: Images | None = None,
 ) -> dict[str, xr.DataArray]:
-    """By layer, an (image, unit) array, from a `.npy`, `.npz` or MATLAB file, or from a table.
+    """By layer, an (image, unit) array, from a NumPy, MATLAB, HDF5 or safetensors file, or from a table.
 
-    Rows are named by `names` (a list, or a file with one to a line), by the file itself, or by a
-    `file_names.txt` beside it. Failing those they follow the names of `images`, which also selects rows.
+    Rows are named by `names` (a list, or a file of them), by the file itself, or by a `file_names.txt`
+    beside it. Failing those they follow the names of `images`, which also selects rows.
     """
-    file = Path(path).expanduser()
-    arrays, own = _from_table(file) if file.suffix.lower() in _TABLES else _from_arrays(file)
-    if names is None and not own and file.with_name("file_names.txt").is_file():
-        names = file.with_name("file_names.txt")
-    listed = own if names is None else read_names(names) if isinstance(names, str | os.PathLike) else names
-    rows, notes = [bare_name(str(name)) for name in listed], []
-    check_unique(rows, f"{file}: the images' names")
-    stated = stated_conditions(images, None)
-    if not rows:
-        labels, note = positional_labels(len(next(iter(arrays.values()))), stated)
-        rows, notes = list(labels), [f"{file.name} {note}."]
-    if stated and (absent := [name for name in stated.names if name not in set(rows)]):
-        raise InputError(f"{file}: has no row for the images {listing(absent)}.")
+    file, stated = on_disk(path), stated_conditions(images, None)
+    given = read_names(names) if isinstance(names, str | os.PathLike) else names
+    given = None if given is None else as_labels(given, "names")
+    beside = file.with_name("file_names.txt")
+    listed = given or (read_names(beside) if beside.is_file() else [])
+    known = [*map(bare_name, listed)] or (stated.names if stated else ())
+    arrays, own = from_table(file) if file.suffix.lower() in _TABLES else from_arrays(file, known)
+    if given and own and [*map(bare_name, own)] != known and set(map(bare_name, own)) & set(known):
+        raise InputError(f"{file}: names its own rows, and `names` lists them otherwise; leave `names` out.")
+    listed, notes = given or own or listed, []
+    if not listed:
+        listed, note = positional_labels(len(next(iter(arrays.values()))), stated)
+        notes = [f"{file.name} {note}."]
+    labels, rows = _rows(file, listed, stated)
     features = {}
     for layer in _chosen(file, list(arrays), layers):
         values = arrays[layer]
-        if len(values) != len(rows):
+        if len(values) != len(listed):
+            hint = " Transpose it." if values.shape[-1] == len(listed) else ""
             raise InputError(
-                f"{file}: {layer!r} has shape {values.shape}; it needs {len(rows)} rows, one per image."
+                f"{file}: {layer!r} is {values.shape}; it needs {len(listed)} rows, one per image.{hint}"
             )
-        if values.dtype.kind == "c" or not np.isfinite(values).all():
+        flat = values.reshape(len(listed), -1)[rows]
+        if flat.dtype.kind == "c" or not np.isfinite(flat).all():
             raise InputError(f"{file}: {layer!r} holds NaN, infinity or complex numbers.")
-        flat = values.reshape(len(rows), -1).astype(np.result_type(values, np.float32), copy=False)
-        array = xr.DataArray(flat, {"image": rows}, ("image", "unit"), layer, {"notes": notes})
-        features[layer] = array.sel(image=list(stated.names) if stated else natural_sorted(rows))
+        flat = flat.astype(np.result_type(flat, np.float32), copy=False)
+        features[layer] = xr.DataArray(flat, {"image": labels}, ("image", "unit"), layer, {"notes": notes})
     return features
 
 
-def _from_table(file: Path) -> tuple[dict[str, np.ndarray], Sequence[str]]:
-    table = read_table(file)
-    if len(table.columns) < 2:
-        raise InputError(f"{file}: needs a column of image names, then one for each feature.")
-    values = np.column_stack([table.numbers(column) for column in table.columns[1:]])
-    return {file.stem: values}, table.text(table.columns[0])
-
-
-def _from_arrays(file: Path) -> tuple[dict[str, np.ndarray], Sequence[str]]:
-    try:
-        variables = read_variables(file)
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from error
-    for key, variable in variables.items():
-        if isinstance(variable, Unreadable) and variable.may_hold_rdms:
-            raise InputError(f"{file}: {key!r} {variable.reason}.")
-    keys = [key for key in variables if key.lower() in _NAME_KEYS and len(variables) > 1]
-    keys = keys or [key for key, variable in variables.items() if len(texts_in(variable)) > 1]
-    if len(keys) > 1:
-        raise InputError(f"{file}: any of {listing(keys)} could name the rows; keep one.")
-    arrays = {k: one for k, one in variables.items() if k not in keys and is_numeric(one) and one.ndim > 1}
-    arrays = {key: one for key, one in arrays.items() if one.size > 1}
-    if not arrays:
-        raise InputError(f"{file}: holds no array with a row for each image.")
-    listed: Any = variables[keys[0]] if keys else np.empty(0)
-    return arrays, texts_in(listed) or [f"{number:g}" for number in listed.ravel()]
+def _rows(file: Path, listed: Sequence[str], stated: Stated | None) -> tuple[list[str], np.ndarray]:
+    """The images' labels in the order of the result, and each one's row. They match as in tables."""
+    bare = [bare_name(name) for name in listed]
+    check_unique(listed if stated else bare, f"{file}: the images' names")
+    if not stated:
+        labels = natural_sorted(bare)
+        return labels, positions(bare, labels, "images", ("", ""))
+    folded = Counter(name.casefold() for name in bare)
+    if absent := [name for name in stated.names if bare_name(name).casefold() not in folded]:
+        raise InputError(f"{file}: has no row for the images {listing(absent)}.")
+    files = stated.files or {}
+    wanted = [as_label(files[name]) if folded[name.casefold()] > 1 else name for name in stated.names]
+    rows = match_names(wanted, listed, lambda _: str(file))
+    check_unique([listed[row] for row in rows], f"{file}: the rows that the images match")
+    return list(stated.names), rows
 
 
 def _chosen(file: Path, known: list[str], patterns: Sequence[str] | None) -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from ..core.atomic import PathLike
 
 _SUFFIXES = (".safetensors", ".pt", ".pth", ".tar", ".bin", ".ckpt")
-FEATURE_SUFFIXES = (".npy", ".npz", ".mat", ".csv", ".tsv", ".xlsx")
+FEATURE_SUFFIXES = (".npy", ".npz", ".mat", ".h5", ".hdf5", ".csv", ".tsv", ".txt", ".xlsx")
 
 
 def is_checkpoint(network: PathLike) -> bool:

@@ -16,7 +16,7 @@ from ..brain.fmri.region_rules import RegionRules
 from ..core.errors import InputError
 from ..core.file_patterns import FilePattern
 from ..core.image_files import image_paths
-from .fields import Files, Label, Labels, Labels, Section, as_list, base_folder, file_pattern
+from .fields import Files, Label, Labels, Section, as_list, base_folder, file_pattern
 from .fmri_settings import BoldFiles, Masks
 
 

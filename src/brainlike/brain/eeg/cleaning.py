@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.errors import InputError, listing
-from ..recordings import reading
+from ...core.errors import InputError, listing, reading
 from .channels import Layout, current_source_density, interpolation, layout_of, positioned
 from .events import is_biosemi
 from .ica import EyeRemoval, remove_eyes

@@ -9,9 +9,11 @@ from typing import Any
 import mne
 import numpy as np
 
-from ...core.errors import InputError, listing
+from ...core.errors import InputError, check_count, listing, reading
+from ...core.limits import MOST_CHANNELS
+from ...core.memory import check_size
 from ...core.tables import Table, read_table
-from ..recordings import epochs_table, read_epochs, reading
+from ..recordings import epochs_table, read_epochs
 from .bids import sidecar
 from .events import Events, code, read_events
 from .gaps import as_gaps
@@ -85,12 +87,18 @@ def _open(path: Path) -> Any:
     with reading(path, "EEG"):
         if name.endswith((".fif", ".fif.gz")) and re.search(r"[-_]epo\.", name):
             return read_epochs(path)
+        if name.endswith(".vhdr"):  # MNE makes lists of this length before it reads any channel.
+            for stated in re.findall(rb"(?im)^NumberOfChannels\s*=\s*(\d+)", path.read_bytes()):
+                check_count("Its number of channels", int(stated), 1, MOST_CHANNELS)
         try:
-            return mne.io.read_raw(path)
+            raw = mne.io.read_raw(path)
         except (TypeError, ValueError) as error:  # The name of a .set or .fif need not tell what it holds.
             if not re.search("(?i)number of trials|No raw data", str(error)):
                 raise
             return read_epochs(path)
+    channels, samples = len(raw.ch_names), int(raw.n_times)
+    check_size(f"Its {channels:,} channels of {samples:,} samples", 8 * channels * samples)
+    return raw
 
 
 def _epochs_match(

@@ -6,7 +6,10 @@ lists X, Y, Z, while a VTC stores Z, Y, X.
 
 import gzip
 import shutil
+import struct
 from collections.abc import Callable
+from functools import partial
+from math import prod
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,9 +18,9 @@ import nibabel
 import numpy as np
 import pandas as pd
 
-from ...core.errors import InputError, listing, suggestion
+from ...core.errors import InputError, listing, reading, suggestion
 from ...core.labels import as_label
-from ..recordings import reading
+from ...core.memory import check_size
 from ..volumes import Mask
 
 try:
@@ -26,6 +29,7 @@ except ImportError as error:
     raise InputError("BrainVoyager files need an extra: pip install 'brainlike[brainvoyager]'.") from error
 
 _CENTRE = 128
+_HEADER_BYTES = 10_000
 _NEUROLOGICAL = 2
 _SPACES = {"TAL": 3, "MNI": 4}
 
@@ -46,9 +50,22 @@ def _to_world(convention: int) -> np.ndarray:
     return np.array([[0, 0, side, -side * _CENTRE], [-1, 0, 0, _CENTRE], [0, -1, 0, _CENTRE], [0, 0, 0, 1.0]])
 
 
+def _vtc_values(path: Path, plain: str) -> Any:
+    """bvbabel allocates whatever the header states, so that is looked at first."""
+    with Path(plain).open("rb") as file:
+        start = file.read(_HEADER_BYTES)
+    if start[:2] == b"\3\0":
+        rest = start[2:].partition(b"\0")[2]  # After the version and the source's name.
+        rest = rest[2:].partition(b"\0")[2] if struct.unpack_from("<h", rest)[0] > 0 else rest[2:]
+        volumes, size, *box = struct.unpack_from("<4x8h", rest)
+        shape = [(box[axis + 1] - box[axis]) // size for axis in (0, 2, 4)] + [volumes]
+        check_size(f"{path}: its {tuple(shape)} values", 4 * prod(shape))
+    return bvbabel.vtc.read_vtc(plain, False)
+
+
 def read_vtc(path: Path) -> Any:
     """A NIfTI image whose axes run to the right, the front and the top."""
-    header, values = _read(lambda name: bvbabel.vtc.read_vtc(name, False), path, "a VTC")
+    header, values = _read(partial(_vtc_values, path), path, "a VTC")
     header = {key.partition(" (")[0]: value for key, value in header.items()}
     if header["File version"] != 3:
         raise InputError(f"{path}: is a VTC of version {header['File version']}; save it as version 3.")

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.errors import InputError
-from ..recordings import reading
+from ...core.errors import InputError, reading
 from .bids import descriptions, is_fmriprep
 from .settings import Processing
 
@@ -27,6 +26,8 @@ class Timing:
 
 
 def timing_of(path: Path, image: Any, settings: Processing) -> Timing:
+    if image.affine is None:
+        raise InputError(f"{path}: is a file of arrays, which can hold betas; a BOLD run is NIfTI or VTC.")
     facts: dict[str, Any] = {}
     for sidecar in reversed(descriptions(path)):
         with reading(sidecar, "JSON"):

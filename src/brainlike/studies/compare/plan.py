@@ -14,6 +14,7 @@ from ..fmri_plan import record_step
 from ..network_plan import STEPS as NETWORKS
 from ..network_plan import inspect_networks
 from ..participants import Roster
+from ..table_plan import check_columns
 from .bold_plan import bold_fits
 from .searchlight_plan import searchlight_steps
 from .settings import Brain, Settings
@@ -133,6 +134,8 @@ def _sources(
         return [_Source(_prefixed(brain.name, name, len(subjects)), path, sets, name) for name in subjects]
 
     label = brain.name or brain.source
+    if not brain.rdms:
+        _check_columns(key, brain, study, engine)
     each, quality, records = {}, {}, {}
     if brain.raw:
         cleaned = eeg_steps(
@@ -170,7 +173,9 @@ def _sources(
             labels = {name: mask.label for name, mask in (brain.masks or {}).items()}
             arguments = recordings, brain.options(), labels, design.conditions, study.by
             each[subject] = Step(title, f"{_HERE}.trials:participant_rdms", *arguments)
-    sets = Step(f"{label}, all participants", f"{_HERE}.regions:join_participants", each, threaded=True)
+    sets = Step(
+        f"{label}, all participants", "brainlike.rdm.files.groups:join_participants", each, threaded=True
+    )
     parts = list(brain.masks or brain.channels or [""])
     alone = brain.key if brain.rdms and brain.key else "EEG" if brain.raw else brain.source
     return [
@@ -183,6 +188,14 @@ def _sources(
         )
         for index, part in enumerate(parts)
     ]
+
+
+def _check_columns(key: str, brain: Brain, study: Settings, engine: Engine) -> None:
+    scanned = brain.scanned() if brain.bold else None
+    # Missing files are reported where the steps are planned.
+    everyone = Roster(study, []).recordings(key, (scanned or brain).patterns())
+    wanted = {"stimulus": (scanned or brain).stimulus, "run": brain.run, "by": study.by}
+    check_columns(engine, key, everyone.values(), wanted, brain.columns)
 
 
 def _prefixed(name: str | None, part: str, count: int) -> str:

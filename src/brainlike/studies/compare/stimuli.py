@@ -9,7 +9,7 @@ from ...core.errors import InputError, listing
 from ...core.image_files import find_images
 from ...core.labels import check_unique
 from ...core.name_lists import read_names
-from ...core.tables import Table, match_images, read_table
+from ...core.tables import Table, match_images
 from ...rdm.attributes import attribute_rdms
 from ...rdm.rdms import RDMs
 from ...stimuli.images import check_images
@@ -51,7 +51,7 @@ def controls(folder: Path, stimuli: Stimuli) -> RDMs:
 
 def _read(folder: Path, stimuli: Stimuli) -> tuple[Table, dict[str, str]]:
     """The table, and each of its images' condition, in its order."""
-    table, files = read_table(stimuli.table), find_images(folder)
+    table, files = stimuli.read(), find_images(folder)
     labels = list(files)
     images = [labels[index] for index in match_images(table, stimuli.image, files.values())]
     check_unique(images, f"{table.source}: its images")

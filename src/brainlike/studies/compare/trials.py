@@ -132,7 +132,8 @@ def _by_level(
 
 
 def _padded(rdms: RDMs, every: tuple[str, ...], where: str) -> RDMs:
-    absent = [name for name in every if name not in rdms.conditions]
+    present = set(rdms.conditions)
+    absent = [name for name in every if name not in present]
     notes = [*rdms.notes, *([f"There are no trials of {listing(absent)}{where}."] if absent else [])]
     return RDMs.trusted(rdms.padded_to(every).values, every, rdms.coords, rdms.metric, notes)
 
@@ -150,9 +151,10 @@ def _read(
         return patterns, epochs_table(epochs, files["epochs"], table), {}
     if "arrays" in files:
         return {"": read_array(files["arrays"], options.key, options.times)}, table, {}
-    from ...brain.volumes import masked, read_mask, read_volumes
+    from ...brain.volumes import Mask, masked, read_mask, read_volumes
 
     masks = {name: read_mask(files[f"masks.{name}"], label) for name, label in mask_labels.items()}
+    Mask.union(masks.values())  # They must share a grid, also where the betas have no affine.
 
     def by_region(key: str) -> dict[str, np.ndarray]:
         image = read_volumes(files[key])

@@ -9,7 +9,7 @@ from ...core.errors import InputError, StudyError, suggestion
 from ...core.labels import as_labels, check_unique
 from ...core.limits import MOST_REPEATS
 from ..eeg_settings import MaskingEEG
-from ..fields import File, Files, ImageFolder, Label, Labels, Section
+from ..fields import Files, ImageFolder, Label, Labels, Section
 from ..study_file import Study
 from ..table_plan import TableFile
 from .network_settings import NetworkEntries

@@ -10,7 +10,7 @@ from PIL import ImageOps
 from ...core.errors import listing
 from ...core.image_files import find_images, image_paths
 from ...core.labels import check_unique
-from ...core.tables import match_images, read_table
+from ...core.tables import match_images
 from ...report.masking.trial import MASK_ROW
 from ...stimuli.images import check_images, open_image
 from ..engine.digests import joint_sha256
@@ -21,7 +21,7 @@ _EXAMPLES, _FRAMES, _PIXELS = 5, 5, 192
 
 
 def design(folder: Path, stimuli: Stimuli, states: dict[str, str]) -> Design:
-    table, files = read_table(stimuli.table), find_images(folder)
+    table, files = stimuli.read(), find_images(folder)
     labels = list(files)
     images = [labels[index] for index in match_images(table, stimuli.image, files.values())]
     check_unique(images, f"{table.source}: its images")
@@ -32,8 +32,8 @@ def design(folder: Path, stimuli: Stimuli, states: dict[str, str]) -> Design:
         "category": list(table.text(stimuli.category)),
         "background": [" / ".join(row) for row in zip(*factors, strict=True)] or ["all"] * len(images),
     }
-    notes = []
-    if unused := [name for name in files if name not in set(images)]:
+    notes, shown = [], set(images)
+    if unused := [name for name in files if name not in shown]:
         notes.append(f"The images {listing(unused)} are not in the stimulus table, and were left out.")
     pixels = dict(zip(images, check_images(files[name] for name in images), strict=True))
     alike = pd.Series(images).groupby(list(pixels.values()), sort=False).agg(list)
