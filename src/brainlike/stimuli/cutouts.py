@@ -125,7 +125,7 @@ def _labels_or_brightness(colours: np.ndarray) -> np.ndarray:
     coloured = colours.dtype == np.uint8 and (colours != colours[..., :1]).any()
     labels = Image.fromarray(colours).getcolors(_MOST_LABELS) if coloured else None
     on_black = any(colour == (0, 0, 0) for _, colour in labels or ())
-    return colours.any(2) if on_black else colours.max(2)
+    return colours.max(2) > 0 if on_black else colours.max(2)
 
 
 def _scene(grey: np.ndarray, hole: np.ndarray, square: Square, size: int) -> np.ndarray | None:
