@@ -23,11 +23,14 @@ PAIRS = "image 1,image 2,Distance\na,b,0.1\nc,a,0.2\na,d,0.3\nb,c,0.4\nb,d,0.5\n
 READ = {
     "pandas": (CLEAN, NAMES),
     "named corner": ("image" + CLEAN, NAMES),
-    "R write.table": (matrix('"a","b","c","d"', NAMES).replace(",", "\t"), NAMES),
+    "R write.table": (matrix('"a","b","c","d"', NAMES).replace(",", " "), NAMES),
     "tabs and CRLF": (CLEAN.replace(",", "\t").replace("\n", "\r\n"), NAMES),
     "German Excel": ("\ufeff" + CLEAN.replace(",", ";").replace(".", ","), NAMES),
     "title and note": ("IT,,,,\nParticipant,3,,,\n\n" + CLEAN + "\nSource: pilot,,,,\n", NAMES),
     "margin": ("".join(f",{line},\n" for line in CLEAN.splitlines()), NAMES),
+    "header in capitals": (matrix(",A,B,C,D", NAMES), NAMES),
+    "a column of categories": (matrix("kind,image,a,b,c,d", [f"face,{name}" for name in NAMES]), NAMES),
+    "labels last": ("".join(",".join(line.split(",")[::-1]) + "\n" for line in ("x" + CLEAN).split()), NAMES),
     "header only": (matrix("a,b,c,d"), NAMES),
     "row labels only": (matrix("", NAMES), NAMES),
     "columns in another order": (
@@ -60,6 +63,11 @@ REFUSED = {
     "asymmetric": (CLEAN.replace("d,0.3", "d,0.9"), r"\(a, d\) is 0.3 but \(d, a\) is 0.9"),
     "cut short": (CLEAN[:-7], "not symmetric"),
     "a row missing": (CLEAN.rpartition("d,")[0], "3 rows of 4 values"),
+    "a column of words": (
+        ",a,b,c,d\na,0,0.1,0.2,x\nb,0.1,0,0.4,x\nc,0.2,0.4,0,x\nd,0.3,0.5,0.6,x\n",
+        "'d' label a row",
+    ),
+    "a row of means": (CLEAN + "Mean,1,1,1,1\n", "'Mean' label a row or a column, but not both"),
     "other labels": (matrix(",a,b,c,e", NAMES), "missing from the columns: 'd'"),
     "a label twice": (matrix(",a,b,c,c", "abcc"), "repeat: 'c'"),
     "a word among the numbers": (CLEAN.replace("b,0.1", "b,x"), "row 3, column 'a'.*'x'"),

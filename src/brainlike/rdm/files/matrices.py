@@ -7,7 +7,7 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from ...core.errors import InputError
+from ...core.errors import InputError, listing
 from ...core.labels import as_label, check_unique, positions
 from ...core.memory import check_size
 from ...core.table_cells import Row, filled, text_rows, workbook_rows
@@ -52,12 +52,11 @@ def read_workbook(path: Path) -> Variables:
 
 
 def _rdms_in(rows: list[Row], separator: str, path: Path, sheet: str | None) -> Variable:
-    if not rows:
-        raise InputError("Is empty.")
+    if not rows or (len(rows) == 1 and any(map(_is_word, rows[0].cells))):
+        raise InputError("Is empty, or holds only a header.")
     if any(is_pair_header(row.cells) for row in rows[:10]):
         return read_pairs(read_table(path, sheet=sheet), path.name)
-    rows = _trimmed(rows)
-    header, labels, body = _layout(rows)
+    header, labels, body = _layout(_labels_first(_trimmed(rows)))
     width = len(header) if header else max(len(row.cells) for row in body)
     if long := [row for row in body if len(row.cells) > width]:
         raise InputError(f"Row {long[0].number} has {len(long[0].cells)} values, but {width} are named.")
@@ -92,6 +91,29 @@ def _trimmed(rows: list[Row]) -> list[Row]:
             break
         rows = rows[:-1]
     return rows
+
+
+def _labels_first(rows: list[Row]) -> list[Row]:
+    """The column that repeats the header's names, then the numbers; less other text, such as categories."""
+    top, *body = rows
+    width = max(len(row.cells) for row in rows)
+    if len(body) < 3 or not len(body) < len(top.cells) == width:
+        return rows
+    names = {as_label(cell).casefold() for cell in top.cells}
+    padded = [[*row.cells, *[""] * (width - len(row.cells))] for row in rows]
+    columns = list(zip(*padded[1:], strict=True))
+    labels = [
+        at
+        for at, cells in enumerate(columns)
+        if all(as_label(cell).casefold() in names for cell in cells) and any(map(_is_word, cells))
+    ]
+    if len(labels) != 1:
+        return rows
+    others = [
+        at for at, cells in enumerate(columns) if any(map(is_number, cells)) or not any(map(_is_word, cells))
+    ]
+    kept = [*labels, *(at for at in others if at not in labels)]
+    return [Row(row.number, [cells[at] for at in kept]) for row, cells in zip(rows, padded, strict=True)]
 
 
 def _layout(rows: list[Row]) -> tuple[tuple[str, ...], tuple[str, ...], list[Row]]:
@@ -158,10 +180,14 @@ def _are_made_up(labels: tuple[str, ...], others: tuple[str, ...]) -> bool:
 
 
 def _labelled(values: np.ndarray, header: tuple[str, ...], labels: tuple[str, ...], source: str) -> Variable:
+    spelling = {label.casefold(): label for label in labels}
+    header = tuple(name if name in labels else spelling.get(name.casefold(), name) for name in header)
     if len(values) != values.shape[1]:
+        odd = sorted(set(header) ^ set(labels)) if header and labels else []
+        hint = "a table of pairs needs the columns condition_1, condition_2 and dissimilarity"
         raise InputError(
-            f"Holds {len(values)} rows of {values.shape[1]} values, so it is not a square matrix; a table of "
-            "pairs needs the columns condition_1, condition_2 and dissimilarity."
+            f"Holds {len(values)} rows of {values.shape[1]} values, so it is not a square matrix; "
+            + (f"{listing(odd)} label a row or a column, but not both." if odd else f"{hint}.")
         )
     if header and labels and set(header) != set(labels):
         if header[1:] == labels[:-1] and header[0] not in labels:  # A lower triangle with no diagonal.
