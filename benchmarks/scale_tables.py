@@ -9,6 +9,7 @@ import json
 import tempfile
 import time
 import tracemalloc
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -96,6 +97,7 @@ def measured(prepare, size, warm_up):
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", ".*not whitened")
     print("| Work | Sizes | Seconds | Growth | MB | Growth |\n|---|---|---|---|---|---|")
     for work, (prepare, size) in WORK.items():
         pairs = zip(measured(prepare, size, True), measured(prepare, 10 * size, False), strict=True)

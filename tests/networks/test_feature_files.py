@@ -50,6 +50,7 @@ NAMED = {
     "unnamed index.csv": FRAME.rename_axis(None).to_csv,
     "no header.csv": lambda p: FRAME.to_csv(p, header=False),
     "row numbers.csv": FRAME.reset_index().to_csv,
+    "index column.csv": FRAME.reset_index().reset_index().to_csv,
     "names last.tsv": lambda p: FRAME.assign(Stimulus=FILES).to_csv(p, sep="\t", index=False),
     "German.csv": lambda p: FRAME.to_csv(p, sep=";", decimal=",", encoding="utf-8-sig"),
     "book.xlsx": FRAME.to_excel,
@@ -104,6 +105,12 @@ def test_columns_of_words_are_left_out_aloud(tmp_path):
     FRAME.assign(kind=list("aabb")).to_csv(tmp_path / "f.csv")
     with pytest.warns(BrainlikeWarning, match="'kind' hold no numbers"):
         assert_clean(bl.read_features(tmp_path / "f.csv"))
+
+
+def test_a_first_row_that_could_be_data_is_not_dropped_in_silence(tmp_path):
+    (tmp_path / "f.csv").write_text("cat,1,2,3\ndog,4,5,7\n")
+    with pytest.warns(BrainlikeWarning, match="row 1: was taken for a header"):
+        bl.read_features(tmp_path / "f.csv")
 
 
 def test_rows_longer_than_a_whole_log(tmp_path, rng):

@@ -22,7 +22,7 @@ def faulty(lab):
     np.save("empty.npy", empty)
     np.save("axes.npy", lab.squares(3, 30))
     np.savez("sets.npz", V1=lab.squares(4), IT=lab.squares(4))
-    (lab.folder / "order.txt").write_bytes("shape_01".encode("utf-16"))
+    (lab.folder / "order.txt").write_bytes("shape_01".encode("utf-16-le"))
     return lab
 
 

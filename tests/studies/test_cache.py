@@ -32,6 +32,7 @@ def test_only_what_is_new_is_computed(experiment):
     experiment.add("05")
     tail = ["Scores and tests in arrays", "Report, tables and figures"]
     assert [*bl.run(experiment.write()).computed] == [
+        "brain[1]",
         "arrays, participant 05",
         "arrays, all participants",
         *tail,
@@ -58,6 +59,8 @@ CHANGES = {
         "n_boot": (41, SCORES),
     },
     Stimuli: {
+        "columns": (["row", "image", "twin", "kind", "size"], REPORT),
+        "decimal": (",", REPORT),
         "table": ("fewer.csv", LAYERS),
         "image": ("twin", REPORT),
         "condition": ("kind", LAYERS),
@@ -91,6 +94,8 @@ CHANGES = {
 # Tables of the keys above; what cannot change a result; and what the test of other sources changes.
 ELSEWHERE = {"study", "brain", "networks", "stimuli", "out", "execution", "checkpoint", "features", "names"}
 ELSEWHERE |= {"rdms", "dims", "epochs", "channels", "betas", "masks", "residuals", "raw", "eeg"}
+ELSEWHERE |= {"sheet", "bold", "events", "confound_files", "fmri", "searchlight", "dof"}
+ELSEWHERE |= {"task", "space"}  # They only choose the files of `bold`.
 
 
 @pytest.fixture
@@ -104,7 +109,7 @@ def full(experiment):
     Image.open(folder / "images" / "shape_01.png").resize((50, 50)).save(folder / "copied" / "shape_01.png")
     draw_shapes(folder / "others", 5, experiment.rng)
     table = pd.DataFrame({"image": IMAGES, "twin": IMAGES, "kind": list("abcdef") * 2, "size": range(12)})
-    table.to_csv(folder / "stimuli.csv")
+    table.to_csv(folder / "stimuli.csv", index_label="row")
     table[1:].to_csv(folder / "fewer.csv")
     (folder / "order.txt").write_text("\n".join(IMAGES[::-1]))
     torch.save(resnet(4, width=2).state_dict(), folder / "w.pt")
@@ -152,7 +157,23 @@ def test_every_key_of_the_other_sources_reaches_its_step(full):
     raw = {"raw": "sub-{subject}.edf"}
     for path in full.folder.glob("*-0?.npy"):
         shutil.copy(path, path.with_suffix(".edf"))
+    bold = {"bold": "sub-{subject}.edf", "events": "sub-{subject}.csv", "stimulus": "stimulus"}
+    bold |= {"masks": {"V1": "w.pt"}}
+    for path in full.folder.glob("*-0?.csv"):
+        pd.read_csv(path).assign(onset=0, duration=1).to_csv(path, index=False)
+    with pd.ExcelWriter(full.folder / "stimuli.xlsx") as book:
+        for sheet, images in {"all": IMAGES, "some": IMAGES[1:]}.items():
+            pd.Series(images, name="image").to_excel(book, sheet_name=sheet)
+    sheets = [keys(stimuli={"table": "stimuli.xlsx", "sheet": sheet}) for sheet in ("all", "some")]
+    assert len(sheets[1] - sheets[0]) >= 3
+    sphere = {"mask": "w.pt", "radius_mm": 4}
     pairs = [
+        ("brain", bold, {"bold": "again-{subject}.edf"}),
+        ("brain", bold, {"events": "again-{subject}.csv"}),
+        ("brain", bold, {"columns": ["stimulus", "task", "block", "onset", "duration"]}),
+        ("brain", bold, {"confound_files": "again-{subject}.csv"}),
+        ("brain", bold, {"fmri": {"noise": "ols"}}),
+        ("brain", bold | {"searchlight": sphere}, {"searchlight": sphere | {"radius_mm": 5}}),
         ("brain", raw, {"raw": "again-{subject}.edf"}),
         ("brain", raw, {"eeg": {"lowpass": 20}}),
         ("brain", raw, {"eeg": {"bad": {"01": ["Cz"]}}}),
@@ -163,6 +184,7 @@ def test_every_key_of_the_other_sources_reaches_its_step(full):
         ("brain", betas, {"masks": {"V1": "own.py"}}),
         ("brain", betas, {"masks": {"V1": {"file": "w.pt", "label": 2}}}),
         ("brain", betas, {"residuals": "again-{subject}.npy"}),
+        ("brain", betas | {"residuals": "again-{subject}.npy"}, {"dof": 20}),
         ("networks", {"name": "a", "checkpoint": "w.pt"}, {"checkpoint": "c.safetensors"}),
         ("networks", {"name": "a", "features": "net.npz"}, {"features": "one.npy"}),
         ("networks", {"features": "one.npy"}, {"names": "order.txt"}),

@@ -25,7 +25,7 @@ def names_images(name: str) -> bool:
     return bool(_OF_IMAGES.fullmatch(name_key(name)))
 
 
-def bare_rows(rows: list[Row]) -> list[Row]:
+def bare_rows(rows: list[Row], source: str) -> list[Row]:
     """The rows of a table of numbers, less the comments above them; none if the first is a header."""
     rows = list(dropwhile(lambda row: str(row.cells[0]).startswith("#"), rows))
     if not rows:
@@ -37,7 +37,11 @@ def bare_rows(rows: list[Row]) -> list[Row]:
     # pandas and R name columns by counting them.
     counted = len(rest) > 2 and counts_up(rest)
     unnamed = first == "" and any(row.cells[0] != "" for row in rows)
-    return [] if counted or unnamed or names_images(first) else rows
+    if unnamed or names_images(first):
+        return []
+    if counted and not is_number(first):
+        warn(f"{source}, row {rows[0].number}: was taken for a header, since its numbers count the columns.")
+    return [] if counted else rows
 
 
 def counts_up(labels: Sequence[str]) -> bool:

@@ -175,7 +175,7 @@ def read_table(
         raise InputError(f"A table is a file or a pandas DataFrame; got {type(table).__name__}.")
     path = on_disk(table)
     rows, separator = file_rows(path, sheet)
-    if given is None and numeric and (body := bare_rows(rows)):
+    if given is None and numeric and (body := bare_rows(rows, str(path))):
         names = {index: str(index + 1) for index in sorted({at for row in body for at in filled(row)})}
     elif given is None:
         names, body = split_header(rows, str(path), is_workbook(path))

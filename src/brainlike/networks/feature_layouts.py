@@ -17,13 +17,15 @@ from ..rdm.files.variables import Unreadable, Variables, is_numeric
 
 Layout = tuple[dict[str, np.ndarray], list[str]]
 """Arrays by layer, and their rows' names if the file has any."""
+_ROW_NUMBERS = re.compile(r"column 1|unnamed: 0.*|index|row|number|no\.?|#|\.\.\.1", re.IGNORECASE)
 
 
 def from_table(file: Path) -> Layout:
     table = read_table(file, numeric=True)
-    columns = list(table.columns)
-    if columns[0] in ("column 1", "Unnamed: 0") and counts_up(table.text(columns[0], optional=True)):
-        del columns[0]  # Row numbers, as pandas and R write them. As names they would match by position.
+    # Row numbers, as pandas and R write them, are no feature; and as names they would match by position.
+    counters = [name for name in table.columns if _ROW_NUMBERS.fullmatch(name)]
+    counters = [name for name in counters if counts_up(table.text(name, optional=True))]
+    columns = [name for name in table.columns if name not in counters]
     words = [name for name in columns if _holds_words(table, name)]
     named = _name_column(table, columns, words)
     if unused := [name for name in words if name != named]:
@@ -44,6 +46,7 @@ def _name_column(table: Table, columns: list[str], words: list[str]) -> str | No
     called = ["image"] if "image" in table else list(filter(names_images, columns))
     if called:
         first = table.name(next((name for name in called if name in words), called[0]))
+        first = columns[0] if columns[0] in words and first not in words and first != "image" else first
         if others := [name for name in columns if name != first and name not in words and names_images(name)]:
             raise InputError(f"{table.source}: {listing(others)} would count as features; remove or rename.")
         return first

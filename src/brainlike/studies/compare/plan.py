@@ -195,6 +195,9 @@ def _check_columns(key: str, brain: Brain, study: Settings, engine: Engine) -> N
     # Missing files are reported where the steps are planned.
     everyone = Roster(study, []).recordings(key, (scanned or brain).patterns())
     wanted = {"stimulus": (scanned or brain).stimulus, "run": brain.run, "by": study.by}
+    if brain.eeg and brain.trials:
+        trigger = None if brain.eeg.trigger == "trigger" else brain.eeg.trigger  # The default is optional.
+        wanted |= {"eeg.trigger": trigger, "eeg.onset": brain.eeg.onset}
     check_columns(engine, key, everyone.values(), wanted, brain.columns)
 
 
