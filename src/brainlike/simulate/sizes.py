@@ -6,6 +6,7 @@ from math import inf
 from typing import Any, TypeVar
 
 from ..core.errors import InputError, check_choice, check_count, suggestion
+from ..core.limits import MOST_REPEATS, MOST_SIDE
 
 Size = TypeVar("Size", bound=Any)
 
@@ -26,5 +27,5 @@ def resized(
         if key not in known:
             raise InputError(f"A size has no {key!r}. {suggestion(key, known)}")
         if isinstance(getattr(sizes[name], key), int):
-            check_count(key, value, least.get(key, 1))
+            check_count(key, value, least.get(key, 1), MOST_SIDE if key == "pixels" else MOST_REPEATS)
     return replace(sizes[name], **given)

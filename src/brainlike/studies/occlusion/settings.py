@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from ...core.errors import InputError, StudyError, listing
+from ...core.limits import MOST_DRAWS
 from ...stimuli.boxes import Box, Occluder, quadrant
 from ..fields import AnyPath, ImageFolder, Section, as_list
 from ..fmri_settings import FMRI
@@ -98,7 +99,7 @@ class Published(Section):
 
 class Headline(Section):
     method: Literal["spearman", "pearson", "rho-a", "cosine"] = "spearman"
-    n_boot: Annotated[int, Field(ge=100)] = 1000
+    n_boot: Annotated[int, Field(ge=100, le=MOST_DRAWS)] = 1000
     controls: Annotated[list[Control], BeforeValidator(_controls)] = Field(default=_controls(True))
 
 

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote
 
 import pandas as pd
 import xarray as xr
 
 from ...brain.fmri.regions import VisualRegions
+from ...core.paths import file_name
 from ...rdm.stacking import stack
 from ...report.fmri import fmri_table
 from ...report.occlusion.findings import Findings
@@ -100,6 +100,6 @@ def _maps(regions: Mapping[str, VisualRegions], alignments: Mapping[str, "Alignm
     for subject, own in regions.items():
         registered = {"registered": alignments[subject].registered()} if subject in alignments else {}
         for name, image in (own.images() | registered).items():
-            path = f"{OWN_MAPS}/{quote(subject, '')}/{quote(name.replace(' ', '_'), '')}.nii.gz"
+            path = f"{OWN_MAPS}/{file_name(subject)}/{file_name(name.replace(' ', '_'))}.nii.gz"
             files[path] = map_file(image, path)
     return files
