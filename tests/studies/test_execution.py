@@ -79,6 +79,14 @@ def test_ctrl_c_stops_the_workers_and_prints_nothing(tmp_path, stack):
         os.kill(int(workers[0].stem), 0)
 
 
+def test_workers_end_when_their_parent_is_killed(tmp_path, stack):
+    process = start(stack, "-m", "studies.slow_steps", tmp_path / "cache", 2, 4, tmp_path)
+    wait_for(lambda: len(list(tmp_path.glob("*.pid"))) == 2)
+    process.kill()
+    process.communicate(timeout=60)  # As above, a living worker would keep the pipe open.
+    assert not list(tmp_path.glob("cache/*.npz"))
+
+
 def test_two_runs_share_one_cache(tmp_path, stack):
     runs = [start(stack, "-m", "studies.slow_steps", tmp_path, 1, 100) for _ in range(2)]
     assert [(run.communicate()[1], run.returncode) for run in runs] == [("", 0)] * 2

@@ -1,10 +1,11 @@
 """Writes that either complete or leave what was there."""
 
 import os
-import tempfile
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from secrets import token_hex
 
 from .errors import InputError
 
@@ -12,12 +13,28 @@ PathLike = str | os.PathLike[str]
 SCRATCH_PREFIX = ".brainlike-"
 
 
-def _scratch(folder: Path, target: Path) -> tempfile.TemporaryDirectory[str]:
+@contextmanager
+def _scratch(folder: Path, target: Path) -> Iterator[Path]:
+    """Not `tempfile`'s: on Windows, files made in those stay closed to colleagues after they are moved."""
+    scratch = folder.absolute() / f"{SCRATCH_PREFIX}{token_hex(6)}"
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        return tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=folder)
+        scratch.mkdir(parents=True)
     except OSError as error:
         raise InputError(f"{target}: cannot write there ({error.strerror}).") from error
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _check_replaceable(place: Path) -> None:
+    if place.is_dir() or place.parent.is_file():
+        raise InputError(f"{place}: a file or folder of another kind is in the way.")
+    try:
+        if place.exists():
+            place.replace(place)  # Changes nothing, but Windows refuses it for an open file.
+    except PermissionError as error:
+        raise InputError(f"{place}: cannot be replaced; is it open in another program?") from error
 
 
 @contextmanager
@@ -27,7 +44,7 @@ def replacing_file(path: PathLike) -> Iterator[Path]:
     if target.is_dir():
         raise InputError(f"{target}: is a folder; give a file name.")
     with _scratch(target.parent, target) as scratch:
-        draft = Path(scratch, target.name)
+        draft = scratch / target.name
         yield draft
         draft.replace(target)
 
@@ -42,12 +59,11 @@ def replacing_in(folder: PathLike) -> Iterator[Path]:
     existed = target.exists()
     try:
         with _scratch(target, target) as scratch:
-            yield Path(scratch)
-            drafts = [path for path in sorted(Path(scratch).rglob("*")) if path.is_file()]
+            yield scratch
+            drafts = [path for path in sorted(scratch.rglob("*")) if path.is_file()]
             places = [target / draft.relative_to(scratch) for draft in drafts]
             for place in places:
-                if place.is_dir() or place.parent.is_file():
-                    raise InputError(f"{place}: a file or folder of another kind is in the way.")
+                _check_replaceable(place)
                 place.parent.mkdir(parents=True, exist_ok=True)
             for draft, place in zip(drafts, places, strict=True):
                 draft.replace(place)

@@ -13,7 +13,8 @@ _LITTER = {
     *(".ds_store", "__macosx", "@eadir", "#recycle"),
     *("thumbs.db", "desktop.ini", "$recycle.bin", "system volume information"),
 }
-_UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|%]|^\.|[. ]$')
+WINDOWS_DEVICE = r"(?i:con|prn|aux|nul|com\d|lpt\d) *(?:\.|$)"
+_UNSAFE = re.compile(rf'[\x00-\x1f/\\:*?"<>|%]|^\.|[. ]$|^(?={WINDOWS_DEVICE}).')
 _LONGEST_NAME = 200
 
 

@@ -1,6 +1,7 @@
 """A finished set of stimuli, and its files."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from PIL import Image
 
 from ..core.atomic import PathLike, replacing_in
 from ..core.errors import InputError, listing
+from ..core.paths import WINDOWS_DEVICE
 from ..core.tables import write_csv
 from ..core.threads import spread
 from .trials import BLANK
@@ -84,6 +86,8 @@ def check_file_names(names: Iterable[str], what: str) -> None:
     for name in names:
         if not name or name[0] == "." or set(name) & set('/\\:*?"<>|') or min(name) < " ":
             raise InputError(f"{what} give their names to files, which {name!r} cannot do.")
+        if re.match(WINDOWS_DEVICE, name):
+            raise InputError(f"{what} give their names to files, and Windows keeps {name!r} for a device.")
         if name.casefold() in seen:
             raise InputError(f"{what} need names of their own; got {seen[name.casefold()]!r} and {name!r}.")
         seen[name.casefold()] = name

@@ -111,13 +111,16 @@ def install(outputs: Outputs, out: Path) -> None:
         for name, content in outputs.files.items():
             if not (draft / name).resolve().is_relative_to(draft.resolve()):
                 raise InputError(f"The cached output {name!r} lies outside {out}; clear the cache.")
+            if (draft / name).exists():
+                raise InputError(f"{out / name}: two labels differ only in case, which this disk ignores.")
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).write_bytes(content)
-    for path in earlier:
-        if path.relative_to(out).as_posix() not in outputs.files:
-            path.unlink(missing_ok=True)
-            if path.parent.parent == out / OWN_MAPS:
-                with suppress(OSError):  # It goes with its last file.
-                    path.parent.rmdir()
+        # Asked of the disk, which on macOS and Windows takes `V1` and `v1` for one name.
+        stale = [path for path in earlier if not (draft / path.relative_to(out)).exists()]
+    for path in stale:
+        path.unlink(missing_ok=True)
+        if path.parent.parent == out / OWN_MAPS:
+            with suppress(OSError):  # It goes with its last file.
+                path.parent.rmdir()
     for left_by_killed_run in out.glob(f"{SCRATCH_PREFIX}*"):
         shutil.rmtree(left_by_killed_run, ignore_errors=True)

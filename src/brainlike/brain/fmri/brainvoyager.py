@@ -26,7 +26,7 @@ from ..volumes import Mask
 try:
     import bvbabel
 except ImportError as error:
-    raise InputError("BrainVoyager files need an extra: pip install 'brainlike[brainvoyager]'.") from error
+    raise InputError("BrainVoyager files need the extra 'brainvoyager': pip install bvbabel") from error
 
 _CENTRE = 128
 _HEADER_BYTES = 10_000

@@ -14,7 +14,7 @@ try:
     import SimpleITK as sitk
 except ImportError as error:
     raise InputError(
-        "Motion correction and registration need an extra: pip install 'brainlike[registration]'."
+        "Motion correction and registration need the extra 'registration': pip install SimpleITK"
     ) from error
 
 _LEAST_SIDE = 8

@@ -37,7 +37,10 @@ def as_fields(rdms: RDMs) -> dict[str, Any]:
 
 
 def to_object(rdms: RDMs) -> Any:
-    from rsatoolbox.rdm import RDMs as ToolboxRDMs
+    try:
+        from rsatoolbox.rdm import RDMs as ToolboxRDMs
+    except ImportError as error:
+        raise InputError("to_rsatoolbox needs the extra 'rsatoolbox': pip install rsatoolbox") from error
 
     fields = as_fields(rdms)
     return ToolboxRDMs(**fields | {"dissimilarities": fields["dissimilarities"].copy()})

@@ -47,7 +47,7 @@ def simulate_masking(
     chosen = size_of(size, **sizes)
     with simulation_folder(folder) as draft:
         _write_experiment(draft, plant, chosen, snr, seed)
-        (draft / "study.toml").write_text(_study_file(plant, chosen))
+        (draft / "study.toml").write_text(_study_file(plant, chosen), "utf-8")
     return Path(folder).expanduser() / "study.toml"
 
 

@@ -60,7 +60,7 @@ def simulate_occlusion(
         truth |= {"snr": snr, "seed": seed, "size": asdict(chosen)}
         _write_experiment(draft, plant, layers, chosen, snr, seed)
         (draft / "truth.json").write_text(json.dumps(truth, indent=2, default=int) + "\n")
-        (draft / "study.toml").write_text(_study_file(str(truth["meaning"]), chosen))
+        (draft / "study.toml").write_text(_study_file(str(truth["meaning"]), chosen), "utf-8")
     return Path(folder).expanduser() / "study.toml"
 
 

@@ -22,7 +22,7 @@ try:
     from dask_jobqueue import SLURMCluster
     from distributed import Client, KilledWorker, as_completed, get_worker
 except ImportError as error:
-    raise InputError("Running on a cluster needs an extra: pip install 'brainlike[cluster]'.") from error
+    raise InputError("Running on a cluster needs the extra 'cluster': pip install dask-jobqueue") from error
 
 _CONNECT_SECONDS = 20
 # Thread limits, the memory budget and torch's flags belong to the whole process.

@@ -7,8 +7,9 @@ import time
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+import psutil
 from joblib import Parallel, delayed, parallel_config
 
 from ...core.errors import InputError
@@ -68,10 +69,11 @@ def _follow(parent: int) -> None:
     """End this worker when its parent is killed."""
 
     def watch() -> None:
-        while os.getppid() == own_parent:
-            time.sleep(0.5)
+        with suppress(psutil.NoSuchProcess):  # On Windows, `os.getppid` outlives the parent.
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    own_parent = os.getppid() if os.name == "nt" else parent  # Windows may put a launcher in between.
     threading.Thread(target=watch, daemon=True).start()
