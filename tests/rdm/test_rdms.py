@@ -92,3 +92,13 @@ def test_a_saved_file_opens_in_plain_xarray_with_its_version(tmp_path, rng):
     assert data.attrs["format_version"] == 1
     assert list(data["condition"].values) == ["é", "007", "NA"]
     assert np.array_equal(data["dissimilarity"], rdms.values)
+
+
+def test_stacking_matches_conditions_by_label():
+    first, second = bl.RDMs([1.0, 2.0, 3.0], ["a", "b", "c"]), bl.RDMs([30.0, 20.0, 10.0], ["c", "b", "a"])
+    group = bl.RDMs.stack({"01": first, "02": second})
+    assert group.coords["subject"].tolist() == ["01", "02"]
+    assert group.values.tolist() == [[1, 2, 3], [10, 20, 30]]
+    for wrong in ([first, second], {}, {"01": first.values}):
+        with pytest.raises(bl.InputError):
+            bl.RDMs.stack(wrong)

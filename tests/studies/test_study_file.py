@@ -150,3 +150,16 @@ def test_the_cache_command_shows_and_clears_only_its_entries(experiment, command
 def test_a_file_that_is_no_study(tmp_path, text, message):
     (tmp_path / "study.toml").write_text(text)
     assert message in problems(tmp_path / "study.toml")[0]
+
+
+def test_a_key_that_fell_into_the_last_table_is_sent_to_the_top(experiment):
+    study = experiment.write(networks=[{"features": "net.npz", "method": "rho-a"}])
+    assert problems(study) == [
+        "networks[1].method: unknown key. The study's own key of that name goes above the first [table]."
+    ]
+
+
+def test_a_stimulus_table_without_its_column_names_the_key(experiment):
+    (experiment.folder / "stimuli.csv").write_text("file,kind\nshape_01,a\nshape_02,b\n")
+    (problem,) = problems(experiment.write(stimuli="stimuli.csv"))
+    assert problem.endswith("Set stimuli.image to the one that names the images, among 'file', 'kind'.")

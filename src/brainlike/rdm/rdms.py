@@ -189,6 +189,19 @@ class RDMs:
         values = mean_of_present(self.values, tuple(self.axis(name) for name in dims))
         return self._like(values, {name: self.coords[name] for name in self.dims if name not in dims})
 
+    @classmethod
+    def stack(cls, parts: Mapping[str, RDMs], dim: str = "subject") -> RDMs:
+        """Join RDMs, by their labels in `parts`, along a new first axis. Conditions match by label."""
+        from .stacking import stack
+
+        if not isinstance(parts, Mapping) or not parts:
+            raise InputError(
+                "stack needs a mapping from labels to RDMs, such as {'01': first, '02': second}."
+            )
+        for name, part in parts.items():
+            check_rdms(f"{dim} {name}", part)
+        return stack(parts, dim)
+
     def square(self) -> np.ndarray:
         """(*leading axes, condition, condition), with a zero diagonal."""
         return to_square(self.values, len(self.conditions))

@@ -44,8 +44,8 @@ def _pairs(contrasts: Contrasts) -> int:
 
 
 def _on_axes(table: pd.DataFrame, outer: str, inner: str) -> xr.Dataset:
-    """Means and intervals, with each axis's labels in the table's order."""
-    data = table.set_index([outer, inner])[["mean", "low", "high"]].to_xarray()
+    """Means, intervals and any ceiling, with each axis's labels in the table's order."""
+    data = table.set_index([outer, inner]).filter(["mean", "low", "high", "lower", "upper"]).to_xarray()
     return data.sel({axis: list(dict.fromkeys(table[axis])) for axis in (outer, inner)})
 
 

@@ -34,7 +34,7 @@ class Study(Section):
         try:
             study = cls.model_validate(dict(table), context=context)
         except ValidationError as error:
-            raise StudyError(_problems(error, context["choices"])) from None
+            raise StudyError(_problems(error, context["choices"], cls.model_fields)) from None
         study._folder = context["folder"]
         return study
 
@@ -76,12 +76,14 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: is not valid TOML: {error}.{hint}") from error
 
 
-def _problems(error: ValidationError, choices: Mapping[str, Any]) -> Iterator[str]:
+def _problems(error: ValidationError, choices: Mapping[str, Any], top: Mapping[str, Any]) -> Iterator[str]:
     for fault in error.errors():
         key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])
         if fault["type"] == "extra_forbidden":
             name = str(fault["loc"][-1])
-            lines = [f"unknown key. {suggestion(name, choices[name])}"]
+            # In TOML, a line added at the end of a file falls into its last table.
+            misplaced = "The study's own key of that name goes above the first [table]."
+            lines = [f"unknown key. {misplaced if name in top else suggestion(name, choices[name])}"]
         elif fault["type"] == "missing":
             lines = ["is missing."]
         elif fault["type"] == "value_error":

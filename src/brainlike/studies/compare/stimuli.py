@@ -52,6 +52,11 @@ def controls(folder: Path, stimuli: Stimuli) -> RDMs:
 def _read(folder: Path, stimuli: Stimuli) -> tuple[Table, dict[str, str]]:
     """The table, and each of its images' condition, in its order."""
     table, files = stimuli.read(), find_images(folder)
+    if stimuli.image not in table:
+        raise InputError(
+            f"{table.source}: has no column {stimuli.image!r}. Set stimuli.image to the one that names "
+            f"the images, among {listing(table.columns)}."
+        )
     labels = list(files)
     images = [labels[index] for index in match_images(table, stimuli.image, files.values())]
     check_unique(images, f"{table.source}: its images")
