@@ -7,6 +7,7 @@ from references import METHODS, PEER_NAMES, generators, geometry, rdms, resample
 from scipy import stats
 
 import brainlike as bl
+from brainlike.rdm.ceiling import ceiling_scores
 from brainlike.rdm.scoring import Rows, scores
 
 every_method = pytest.mark.parametrize("method", METHODS)
@@ -107,6 +108,17 @@ def test_ceilings_use_the_cells_that_are_there(rng):
     assert bl.noise_ceiling(rdms(values, "subject"), method="pearson")["lower"] == pytest.approx(
         np.mean(lower)
     )
+
+
+@pytest.mark.parametrize("method", ["spearman", "cosine"])
+def test_a_participant_without_cells_enters_neither_bound(rng, method):
+    values = geometry(rng, 10, 4, around=rng.normal(size=(10, 6)))
+    values[3] = np.nan
+    found = ceiling_scores(values[None], method)
+    assert np.isnan(found[..., 3]).all()
+    np.testing.assert_allclose(found[..., :3], ceiling_scores(values[None, :3], method))
+    with pytest.warns(bl.BrainlikeWarning, match="ceilings are NaN"):
+        assert bl.noise_ceiling(rdms(values, "subject"), method=method)["upper"].isnull()
 
 
 def test_a_ceiling_needs_participants(rng):

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from ..rdm.ceiling import pool
-from ..rdm.comparison import too_few_cells
+from ..rdm.comparison import scores_or_nan
 from ..rdm.rdms import mean_of_present
-from ..rdm.scoring import METHODS, Rows, scores
+from ..rdm.scoring import METHODS, Rows, unit_vectors
 from .r_squared import r_squared, r_squared_of_fits
 from .solve import weighted_sums
 
@@ -16,9 +15,7 @@ def score(predictions: np.ndarray, targets: np.ndarray, method: str) -> np.ndarr
     """(group, prediction, target) from (group, row, pair). NaN where two share too few cells."""
     if method == "r2":
         return r_squared(predictions, targets)
-    result = scores(Rows(predictions, method), Rows(targets, method))[0]
-    result[too_few_cells(predictions, targets)] = np.nan
-    return result
+    return scores_or_nan(Rows(predictions, method), Rows(targets, method))
 
 
 def score_fits(
@@ -33,7 +30,7 @@ def score_fits(
 
 def pooled_score(others: np.ndarray, targets: np.ndarray, method: str) -> np.ndarray:
     """How well the pool of other RDMs (group, row, pair) predicts each target: (group, target)."""
-    pooled = mean_of_present(others, 1) if method == "r2" else pool(Rows(others, method))
+    pooled = mean_of_present(others if method == "r2" else unit_vectors(Rows(others, method)), 1)
     return score(pooled[:, None], targets, method)[:, 0]
 
 

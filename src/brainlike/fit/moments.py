@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..rdm.scoring import pair_weights, weighted_vectors
+from ..rdm.scoring import pair_weights, same_cells, weighted_vectors
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,7 @@ def cell_masks(predictors: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray,
     if not np.isnan(predictors.sum() + targets.sum()):
         return np.ones((1, targets.shape[1]), bool), np.zeros(len(targets), np.intp)
     present = ~np.isnan(targets + predictors.sum(0))
-    kinds: dict[bytes, int] = {}
-    kind = np.array([kinds.setdefault(row.tobytes(), len(kinds)) for row in present])
-    return present[np.unique(kind, return_index=True)[1]], kind
+    kinds, kind = same_cells(present), np.empty(len(targets), np.intp)
+    for number, rows in enumerate(kinds):
+        kind[rows] = number
+    return present[[rows[0] for rows in kinds]], kind

@@ -5,9 +5,9 @@ import xarray as xr
 
 from ..core.errors import InputError, warn
 from ..core.threads import spread
-from .comparison import LEAST_CELLS, check_comparable, too_few_cells
+from .comparison import LEAST_CELLS, check_comparable, scores_or_nan
 from .rdms import RDMs, check_rdms, mean_of_present
-from .scoring import Rows, scores, unit_vectors
+from .scoring import Rows, unit_vectors
 
 
 def noise_ceiling(brain: RDMs, *, method: str = "spearman") -> xr.Dataset:
@@ -40,12 +40,9 @@ def ceiling_scores(values: np.ndarray, method: str) -> np.ndarray:
     def work(groups: slice) -> None:
         subjects = Rows(values[groups], method)
         others, everyone = ceiling_pools(subjects)
-        others = others.reshape(-1, 1, n_pairs)
-        out[1, groups] = scores(Rows(everyone, method), subjects)[0, :, 0]
-        each = subjects.one_per_group()
-        lower = scores(Rows(others, method), each)[0]
-        lower[too_few_cells(others, each.values)] = np.nan
+        lower = scores_or_nan(Rows(others.reshape(-1, 1, n_pairs), method), subjects.one_per_group())
         out[0, groups] = lower.reshape(-1, n_subjects)
+        out[1, groups] = scores_or_nan(Rows(everyone, method), subjects)[:, 0]
 
     spread(work, n_groups, 64 * n_subjects * n_pairs)
     return out
@@ -54,11 +51,10 @@ def ceiling_scores(values: np.ndarray, method: str) -> np.ndarray:
 def ceiling_pools(subjects: Rows) -> tuple[np.ndarray, np.ndarray]:
     """The pool of each participant's others (group, subject, pair), and of everyone (group, 1, pair)."""
     vectors = unit_vectors(subjects)
-    present = ~np.isnan(vectors)
+    everyone, present = mean_of_present(vectors, 1)[:, None], ~np.isnan(vectors)
     vectors[~present] = 0
-    count = present.sum(1, keepdims=True)
     with np.errstate(invalid="ignore"):
-        return _sums_of_others(vectors) / (count - present), vectors.sum(1, keepdims=True) / count
+        return _sums_of_others(vectors) / (present.sum(1, keepdims=True) - present), everyone
 
 
 def _sums_of_others(vectors: np.ndarray) -> np.ndarray:
@@ -67,8 +63,3 @@ def _sums_of_others(vectors: np.ndarray) -> np.ndarray:
     np.cumsum(vectors[:, :-1], axis=1, out=sums[:, 1:])
     sums[:, :-1] += np.cumsum(vectors[:, :0:-1], axis=1)[:, ::-1]
     return sums
-
-
-def pool(rows: Rows) -> np.ndarray:
-    """The RDM (group, pair) that stands for all of a group's rows."""
-    return mean_of_present(unit_vectors(rows), 1)

@@ -5,7 +5,7 @@ import xarray as xr
 
 from ..core.errors import InputError, warn
 from .rdms import RDMs, check_rdms
-from .scoring import METHODS, Rows, is_constant, scores
+from .scoring import METHODS, Rows, is_constant, pair_weights, scores
 
 LEAST_CELLS = 3
 
@@ -24,10 +24,9 @@ def compare(models: RDMs, brain: RDMs, *, method: str = "spearman") -> xr.DataAr
     models = models.aligned_to(brain)
     paired, own, other = split_axes(models, brain)
     left, right = Rows(models.grouped(paired, own), method), Rows(brain.grouped(paired, other), method)
-    values = scores(left, right)[0]
-    if (sparse := too_few_cells(left.values, right.values)).any():
-        values[sparse] = np.nan
-        warn(f"{sparse.sum()} scores are NaN: their two RDMs share fewer than {LEAST_CELLS} cells.")
+    values = scores_or_nan(left, right)
+    if sparse := np.count_nonzero(np.isnan(values)):
+        warn(f"{sparse} scores are NaN: their two RDMs share fewer than {LEAST_CELLS} cells.")
     coords = {**models.coords, **brain.coords}
     dims = (*paired, *own, *other)
     shaped = values.reshape([len(coords[dim]) for dim in dims])
@@ -40,12 +39,27 @@ def compare(models: RDMs, brain: RDMs, *, method: str = "spearman") -> xr.DataAr
 def split_axes(models: RDMs, brain: RDMs) -> tuple[list[str], list[str], list[str]]:
     """The axes that both have, those of the models alone, and those of the brain alone."""
     paired = [dim for dim in models.dims if dim in brain.dims]
-    return paired, *([dim for dim in side.dims if dim not in paired] for side in (models, brain))  # type: ignore[return-value]
+    own, other = ([dim for dim in side.dims if dim not in paired] for side in (models, brain))
+    return paired, own, other
 
 
 def check_comparable(rdms: RDMs) -> None:
     if len(rdms.conditions) < 3:
         raise InputError(f"Comparing RDMs needs at least 3 conditions; got {len(rdms.conditions)}.")
+
+
+def scores_or_nan(left: Rows, right: Rows, counts: np.ndarray | None = None) -> np.ndarray:
+    """Scores (group, left, right), NaN where two rows share too few cells.
+
+    `counts` (group, condition) gives the copies of each condition; by default, one of each.
+    """
+    values = scores(left, right, None if counts is None else counts[None])[0]
+    if any(present is not None for side in (left, right) for _, present in side.kinds):
+        cells = left.values
+        if counts is not None:
+            cells = np.where(pair_weights(counts)[:, None] > 0, cells, np.nan)
+        values[too_few_cells(cells, right.values)] = np.nan
+    return values
 
 
 def too_few_cells(left: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Scores of model RDMs against brain RDMs, beyond what nuisance RDMs account for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import xarray as xr
@@ -9,7 +9,7 @@ from ..core.errors import InputError, check_choice, warn
 from ..core.threads import spread
 from .comparison import LEAST_CELLS, check_comparable
 from .rdms import RDMs, check_rdms
-from .scoring import METHODS, Rows, unit_vectors
+from .scoring import METHODS, Rows, same_cells, unit_vectors
 
 # Of an RDM of unit length, a shorter remainder is what float32 rounding leaves.
 _NOTHING = 1e-6
@@ -87,12 +87,10 @@ def _partial(left: np.ndarray, right: np.ndarray, nuisance: np.ndarray, method: 
     return out
 
 
-def _kinds(values: np.ndarray) -> Sequence[tuple[np.ndarray, np.ndarray | bool]]:
+def _kinds(values: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     """The sets of rows that miss the same cells, and the cells they have."""
-    return [
-        (np.arange(len(values))[rows], True if present is None else present[0])
-        for rows, present in Rows(values[None], "pearson").kinds
-    ]
+    present = ~np.isnan(values)
+    return [(np.array(rows), present[rows[0]]) for rows in same_cells(present)]
 
 
 def _unit(values: np.ndarray, method: str) -> np.ndarray:

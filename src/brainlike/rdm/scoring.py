@@ -47,6 +47,14 @@ def pair_weights(counts: np.ndarray) -> np.ndarray:
     return counts.take(first, -1) * counts.take(second, -1)
 
 
+def same_cells(present: np.ndarray) -> list[list[int]]:
+    """The sets of rows that have the same cells, from a mask (row, ...), in order of their first rows."""
+    sets: dict[bytes, list[int]] = {}
+    for row, cells in enumerate(present):
+        sets.setdefault(np.packbits(cells).tobytes(), []).append(row)
+    return list(sets.values())
+
+
 class Rows:
     """RDMs (group, row, pair), sorted once for any number of draws."""
 
@@ -77,10 +85,7 @@ class Rows:
         if not np.isnan(self.values.sum()):
             return [(slice(None), None)]
         present = ~np.isnan(self.values)
-        kinds: dict[bytes, list[int]] = {}
-        for row in range(present.shape[1]):
-            kinds.setdefault(np.packbits(present[:, row]).tobytes(), []).append(row)
-        return [(rows, present[:, rows[0]]) for rows in kinds.values()]
+        return [(rows, present[:, rows[0]]) for rows in same_cells(present.swapaxes(0, 1))]
 
     def one_per_group(self) -> "Rows":
         """The same rows, each as a group of its own."""

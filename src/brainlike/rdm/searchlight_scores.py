@@ -7,8 +7,8 @@ from numba import types
 from numba.extending import intrinsic
 
 from ..core.kernel import kernel
-from .comparison import too_few_cells
-from .scoring import Rows, scores, unit_vectors
+from .comparison import scores_or_nan
+from .scoring import Rows, unit_vectors
 
 _WORD = 64  # bits
 _COMPARISONS_PER_PAIR = 24  # Beyond this, sorting is faster.
@@ -41,10 +41,7 @@ class Scorer:
         return out
 
     def _any(self, rdms: np.ndarray) -> np.ndarray:
-        rows = Rows(rdms[None], self._models.method)
-        values = scores(rows, self._models)[0]
-        values[too_few_cells(rows.values, self._models.values)] = np.nan
-        return values[0]
+        return scores_or_nan(Rows(rdms[None], self._models.method), self._models)[0]
 
     def untied(self, rdms: np.ndarray, margins: np.ndarray) -> np.ndarray:
         """The scores of RDMs whose cells are all more than their margin (row,) apart; NaN for the others.

@@ -9,10 +9,10 @@ import numpy as np
 from ..core.errors import InputError
 from ..fit.solve import LEAST_IN_FOLD, Training, deal, weighted_sums
 from ..fit.splits import default_folds
-from ..rdm.comparison import too_few_cells
+from ..rdm.comparison import scores_or_nan
 from ..rdm.pairs import pairs_among
 from ..rdm.rdms import mean_of_present
-from ..rdm.scoring import METHODS, Rows, is_constant, pair_weights, scores
+from ..rdm.scoring import METHODS, Rows, is_constant
 from .arena import lower_ceiling_shares
 from .bootstrap import Population, draw_counts
 from .reweighted import Reweighted
@@ -96,9 +96,6 @@ class Folds:
         chosen = np.argsort(test == 0, axis=1, kind="stable")[:, : np.count_nonzero(test, axis=1).max()]
         self.counts, self.cells = np.take_along_axis(test, chosen, 1), pairs_among(chosen, n)
         self.subjects = Rows(self._tested(inputs.brain), inputs.method)
-        self.has_gaps = np.isnan(
-            inputs.brain.sum() + inputs.fixed.sum() + sum(x.sum() for _, x in inputs.fitted)
-        )
         self.trainings = [
             Training(
                 predictors,
@@ -120,20 +117,11 @@ class Folds:
             values.reshape(len(values) // self.n_folds, self.n_folds, *values.shape[1:]), 1
         )
 
-    def _scores(self, left: np.ndarray, right: Rows, counts: np.ndarray) -> np.ndarray:
-        """(group, left, right); NaN where missing cells leave too little of a fold to score."""
-        found = scores(Rows(left, self.inputs.method), right, counts[None])[0]
-        if self.has_gaps:
-            found[too_few_cells(np.where(pair_weights(counts)[:, None] > 0, left, np.nan), right.values)] = (
-                np.nan
-            )
-        return found
-
     def _with_own_subject(self, values: np.ndarray) -> np.ndarray:
         """Scores (set, row, subject) of RDMs (fold, subject, row, cell) that belong to one participant."""
         n_groups, n_subjects, n_rows, n_cells = values.shape
         each, counts = self.subjects.one_per_group(), self.counts.repeat(n_subjects, 0)
-        found = self._scores(values.reshape(-1, n_rows, n_cells), each, counts)
+        found = scores_or_nan(Rows(values.reshape(-1, n_rows, n_cells), self.inputs.method), each, counts)
         return self._mean(found.reshape(n_groups, n_subjects, n_rows).mT)
 
     def fixed(self) -> np.ndarray:
@@ -144,7 +132,7 @@ class Folds:
         tested = self._tested(fixed.reshape(-1, fixed.shape[-1]))
         if len(fixed) > 1:
             return self._with_own_subject(tested.reshape(len(tested), *fixed.shape[:2], -1))
-        return self._mean(self._scores(tested, self.subjects, self.counts))
+        return self._mean(scores_or_nan(Rows(tested, self.inputs.method), self.subjects, self.counts))
 
     def fitted(self, copies: np.ndarray) -> np.ndarray:
         """(variant, set, model, subject), with training `copies` (variant, set or 1, subject) of each."""
