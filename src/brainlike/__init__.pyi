@@ -59,12 +59,11 @@ from .simulate.occlusion.files import simulate_occlusion as simulate_occlusion
 from .stats.accuracy import human_tests as human_tests
 from .stats.accuracy import network_tests as network_tests
 from .stats.accuracy import resemblance as resemblance
-from .stats.classical import anova as anova
-from .stats.classical import fdr as fdr
-from .stats.classical import pairwise_tests as pairwise_tests
-from .stats.classical import repeated_anova as repeated_anova
+from .stats.anova import anova as anova
+from .stats.anova import repeated_anova as repeated_anova
 from .stats.clusters import cluster_test as cluster_test
 from .stats.contrasts import contrast as contrast
+from .stats.corrections import fdr as fdr
 from .stats.evaluation import evaluate as evaluate
 from .stats.latency import latencies as latencies
 from .stats.layer_tests import layer_tests as layer_tests
@@ -72,6 +71,7 @@ from .stats.masking_effects import MaskingEffects as MaskingEffects
 from .stats.masking_effects import masking_effects as masking_effects
 from .stats.max_t import max_t_test as max_t_test
 from .stats.network_differences import network_differences as network_differences
+from .stats.pairwise import pairwise_tests as pairwise_tests
 from .stats.permutation import permutation_test as permutation_test
 from .stats.reweighted import Reweighted as Reweighted
 from .stats.tap_tests import published_tests as published_tests

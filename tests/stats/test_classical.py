@@ -8,7 +8,7 @@ from scipy import linalg, stats
 from statsmodels.stats.multitest import multipletests
 
 import brainlike as bl
-from brainlike.stats.classical import anova, fdr, pairwise_tests, repeated_anova
+from brainlike import anova, fdr, pairwise_tests, repeated_anova
 
 SCIPY = {
     "mann-whitney": stats.mannwhitneyu,

@@ -34,6 +34,7 @@ def test_over_participants_alone_it_is_the_t_test(study, method):
 def test_holm_equals_statsmodels(rng):
     p = rng.random((5, 4)).round(2) ** 4
     np.testing.assert_allclose(holm(p).ravel(), multipletests(p.ravel(), method="holm")[1])
+    np.testing.assert_array_equal(holm(np.append(np.nan, p)), np.append(np.nan, holm(p)))
 
 
 @pytest.mark.parametrize("method", ["pearson", "spearman"])

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..core.columns import as_names
 from ..core.errors import InputError, listing
 from ..core.labels import as_label, as_labels, check_unique
 from ..core.tables import Table, TableLike, match_images, read_table
@@ -45,7 +46,7 @@ def human_accuracy(
     if not logs:
         raise InputError("There are no logs to read accuracy from.")
     table = read_table(stimuli)
-    by = [by] if isinstance(by, str) else list(by)
+    by = as_names(by)
     check_unique(["subject", *by, state, *_COUNTS, "accuracy"], "The factors and the columns of the result")
     images, codes = table.text(stimulus_image), _codes(states, "states")
     check_unique(images, f"{table.source}: the images")

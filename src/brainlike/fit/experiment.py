@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..core.columns import as_names
 from ..core.errors import InputError, check_choice, listing, warn
 from ..core.labels import as_label, as_labels, check_unique, natural_sorted
 from ..core.threads import spread
-from ..rdm.attributes import as_names
 from ..rdm.intake import as_numbers
 from ..rdm.pairs import pair_count
 from ..rdm.rdms import RDMs
@@ -57,7 +57,7 @@ class Experiment:
         check_choice("metric", metric, PLAIN_METRICS)
         self.metric, self._least_channels = metric, 2 if metric == "correlation" else 1
         self.notes: list[str] = []
-        self._set_stimuli(stimuli, image, object, category, list(as_names(cell)))
+        self._set_stimuli(stimuli, image, object, category, as_names(cell))
         self._set_trials(trials, tables, times, image, state)
         self._set_states(states)
         self._set_networks(networks)

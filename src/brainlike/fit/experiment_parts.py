@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..core.errors import InputError, listing, suggestion
+from ..core.columns import check_column
+from ..core.errors import InputError, listing
 from ..core.labels import as_labels, check_unique, positions
 from ..rdm.intake import as_numbers
 from ..rdm.patterns import as_patterns, without_gaps
@@ -47,8 +48,7 @@ class Recording:
 
 def column_levels(columns: Any, name: str, what: str) -> tuple[tuple[str, ...], np.ndarray]:
     """A column's levels, in categorical order or else as they appear, and each row's position among them."""
-    if name not in columns:
-        raise InputError(f"{what} has no column {name!r}. {suggestion(name, list(map(str, columns)))}")
+    check_column(columns, name, f"{what} has")
     column = columns[name]
     codes, entries = pd.factorize(np.asarray(column))
     if (codes < 0).any():

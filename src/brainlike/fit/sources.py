@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.errors import InputError, check_choice, listing, suggestion
+from ..core.columns import check_column
+from ..core.errors import InputError, check_choice, listing
 from ..core.labels import as_labels, check_unique, natural_sorted
 from ..rdm.compute import METRICS, compute_rdms
 from ..rdm.patterns import as_patterns
@@ -53,10 +54,7 @@ class Trials:
             if len(own) != (n := self._patterns[name].values.shape[-3]):
                 raise InputError(f"{dim} {name!r} has {n} trials, but its table has {len(own)} rows.")
             for column in [condition] + (["run"] if metric == "crossnobis" else []):
-                if column not in own:
-                    raise InputError(
-                        f"The table has no column {column!r}. {suggestion(column, list(map(str, own)))}"
-                    )
+                check_column(own, column, "The table has")
             self._tables[name] = own.copy()
         self._columns: dict[tuple[str, str], np.ndarray] = {}
         self._conditions = self.levels("condition") or ()

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from ..core.columns import as_names
 from ..core.errors import InputError, check_choice, listing, suggestion
 from ..core.image_files import Images, image_paths
 from ..core.labels import as_label, as_labels, check_unique, encode
@@ -38,7 +39,7 @@ class Behaviour:
 
     def accuracy(self, by: str | Sequence[str] = ()) -> pd.DataFrame:
         """The `trials`, `hits` and `accuracy` over all rows, or for each level of the columns in `by`."""
-        names = list(dict.fromkeys(map(self._table.name, [by] if isinstance(by, str) else by)))
+        names = list(dict.fromkeys(map(self._table.name, as_names(by))))
         encoded = [encode(self._table.text(name, optional=True)) for name in names]
         keys = np.column_stack([np.zeros(len(self._table), int), *(codes for _, codes in encoded)])
         groups, group, trials = np.unique(keys, axis=0, return_inverse=True, return_counts=True)

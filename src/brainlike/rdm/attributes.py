@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ..core.errors import InputError, suggestion
+from ..core.columns import as_names, check_columns
+from ..core.errors import InputError
 from ..core.labels import as_labels, check_unique, encode
 from .intake import as_numbers
 from .pairs import pair_indices
@@ -54,18 +55,6 @@ def attribute_rdms(
             rows.append(np.abs(tied_differences(numbers[first], numbers[second])))
             notes.append(f"{name!r} is read as numbers: their absolute distance.")
     return RDMs(np.array(rows), conditions, {"model": names}, notes=notes)
-
-
-def as_names(names: str | Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
-
-
-def check_columns(table: pd.DataFrame, names: Sequence[str]) -> None:
-    check_unique(table.columns, "The table's column names")
-    for name in names:
-        if name not in table.columns:
-            known = [str(column) for column in table.columns]
-            raise InputError(f"There is no column {name!r}. {suggestion(str(name), known)}")
 
 
 def column_numbers(column: pd.Series) -> np.ndarray:

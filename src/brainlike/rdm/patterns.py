@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..core.errors import InputError, listing, suggestion
+from ..core.columns import check_column
+from ..core.errors import InputError, listing
 from ..core.labels import as_labels, check_unique, positions
 from .intake import as_numbers
 
@@ -29,10 +30,7 @@ class Patterns:
     def per_trial(self, labels: Any, what: str) -> tuple[str, ...]:
         """One label per trial, from a sequence or from the name of a column."""
         if isinstance(labels, str):
-            if labels not in self.columns:
-                raise InputError(
-                    f"The patterns have no column {labels!r}. {suggestion(labels, self.columns)}"
-                )
+            check_column(self.columns, labels, "The patterns have")
             labels = self.columns[labels]
         elif (
             isinstance(labels, xr.DataArray)

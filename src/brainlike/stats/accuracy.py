@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ..core.columns import Names, as_names, check_columns
 from ..core.errors import InputError, check_count, listing
 from ..core.labels import natural_sorted
 from ..core.limits import MOST_DRAWS
-from ..rdm.attributes import as_names, check_columns
+from .anova import anova, repeated_anova
 from .bootstrap import draw_counts
-from .classical import Names, anova, pairwise_tests, repeated_anova
+from .pairwise import pairwise_tests
 
 _ACCURACY = "accuracy"
 
@@ -66,6 +67,7 @@ def resemblance(
     is how often it is the smallest, when participants and seeds are resampled; stimuli are not.
     """
     check_count("draws", draws, 1, MOST_DRAWS)
+    check_count("seed", seed, 0)
     by = as_names(by)
     check_columns(humans, ["subject", state, *by, _ACCURACY])
     check_columns(networks, ["family", "seed", *by, _ACCURACY])

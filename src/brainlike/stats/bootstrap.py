@@ -25,14 +25,6 @@ def draw_counts(rng: np.random.Generator, n_draws: int, n_items: int, least_dist
     return counts
 
 
-def condition_counts(rng: np.random.Generator, conditions: Sequence[str], n_draws: int) -> np.ndarray:
-    """Copies (draw, condition), first the data as they are. They belong to labels, not to row order."""
-    drawn = draw_counts(rng, n_draws, len(conditions), least_distinct=3)
-    return np.concatenate([np.ones((1, len(conditions)), np.int32), drawn])[
-        :, np.argsort(np.argsort(conditions))
-    ]
-
-
 def covariance(samples: np.ndarray) -> np.ndarray:
     """Across the rows of (sample, statistic)."""
     centred = samples - samples.mean(0)
@@ -68,10 +60,23 @@ class Population:
         return min(n for n in (self.n_subjects, self.n_conditions) if n) - 1
 
     @property
-    def covers(self) -> str:
-        return COVERS[" ".join(["subject"] * bool(self.n_subjects) + ["condition"] * bool(self.n_conditions))]
+    def factors(self) -> str:
+        sampled = {"subject": self.n_subjects, "condition": self.n_conditions}
+        return " ".join(name for name, n in sampled.items() if n)
 
-    def sem(self, variances: np.ndarray) -> np.ndarray:
+    @property
+    def covers(self) -> str:
+        return COVERS[self.factors]
+
+    def condition_counts(
+        self, rng: np.random.Generator, conditions: Sequence[str], n_boot: int
+    ) -> np.ndarray:
+        """Copies (draw, condition): the data as they are, then any draws. They belong to labels, not rows."""
+        drawn = draw_counts(rng, n_boot if self.n_conditions else 0, len(conditions), least_distinct=3)
+        counts = np.concatenate([np.ones((1, len(conditions)), np.int32), drawn])
+        return counts[:, np.argsort(np.argsort(conditions))]
+
+    def _sem(self, variances: np.ndarray) -> np.ndarray:
         """Standard errors from the variances (3, ...) of resampling participants, conditions and both."""
         subjects, conditions, both = np.maximum(variances, 0)
         both = np.maximum(both, np.maximum(subjects, conditions))  # Only chance makes it less.
@@ -82,15 +87,23 @@ class Population:
         corrected = a * subjects + b * conditions - a * b * (both - subjects - conditions)
         return np.sqrt(np.minimum(np.maximum(corrected, np.maximum(a * subjects, b * conditions)), both))
 
+    def sem(self, covariances: np.ndarray) -> np.ndarray:
+        """(statistic,), from `resampled_covariances`."""
+        return self._sem(np.diagonal(covariances, axis1=1, axis2=2))
+
     def sem_of_differences(self, covariances: np.ndarray) -> np.ndarray:
         """(statistic, statistic), from `resampled_covariances`."""
         variances = np.diagonal(covariances, axis1=1, axis2=2)
-        return self.sem(variances[:, :, None] + variances[:, None, :] - 2 * covariances)
+        return self._sem(variances[:, :, None] + variances[:, None, :] - 2 * covariances)
 
     def p_above_zero(self, effect: np.ndarray, sem: np.ndarray) -> np.ndarray:
         """One-sided. With neither an effect nor any spread there is no evidence, so p is 1."""
         p = stdtr(self.dof, -effect / np.maximum(sem, _NEGLIGIBLE))
         return np.where((np.abs(effect) < _NEGLIGIBLE) & (sem < np.sqrt(_NEGLIGIBLE)), 1.0, p)
+
+    def p_not_zero(self, effect: np.ndarray, sem: np.ndarray) -> np.ndarray:
+        """Two-sided."""
+        return np.minimum(2 * self.p_above_zero(np.abs(effect), sem), 1)
 
     def margin(self, sem: np.ndarray) -> np.ndarray:
         """Half the width of a 95% interval."""

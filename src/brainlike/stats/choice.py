@@ -17,9 +17,8 @@ def chosen_on_others(scores: np.ndarray, copies: np.ndarray | float = 1.0) -> np
     """
     votes = scores * copies
     others = votes.sum(-1, keepdims=True) - votes if scores.shape[-1] > 1 else votes
-    return np.take_along_axis(np.broadcast_to(scores, votes.shape), others.argmax(-2)[..., None, :], -2)[
-        ..., 0, :
-    ]
+    best = others.argmax(-2)[..., None, :]
+    return np.take_along_axis(np.broadcast_to(scores, votes.shape), best, -2)[..., 0, :]
 
 
 def variance_of_choosing(scores: np.ndarray, copies: np.ndarray) -> float:

@@ -6,17 +6,15 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from ..core.errors import InputError, check_choice, check_count, listing
-from ..core.limits import MOST_DRAWS
+from ..core.errors import InputError, listing
 from ..core.threads import spread
 from ..rdm.comparison import check_comparable
 from ..rdm.rdms import RDMs, check_rdms
-from ..rdm.scoring import METHODS
 from .arena import Arena
-from .bootstrap import LEAST_DRAWS, condition_counts, resampled_covariances
+from .bootstrap import resampled_covariances
+from .bootstrap_options import check_bootstrap, population_of
 from .candidates import LineUp, Models, check_cells
 from .corrections import holm
-from .evaluation import population_of
 
 
 def contrast(
@@ -37,9 +35,7 @@ def contrast(
     """
     check_rdms("brain", brain)
     check_comparable(brain)
-    check_choice("method", method, METHODS)
-    check_count("n_boot", n_boot, LEAST_DRAWS, MOST_DRAWS)
-    check_count("seed", seed, 0)
+    check_bootstrap(method, n_boot, seed)
     brain.axis(by)
     levels = brain.coords[by]
     if others := [dim for dim in brain.dims if dim not in (by, "subject")]:
@@ -51,8 +47,7 @@ def contrast(
     population, line_up = population_of(brain, generalize), LineUp.of(models, brain)
     if any(entry.fit for entry in line_up.candidates):
         raise InputError("A contrast takes fixed RDMs, not Reweighted ones.")
-    n_draws = n_boot if population.n_conditions else 0
-    counts = condition_counts(np.random.default_rng(seed), brain.conditions, n_draws)
+    counts = population.condition_counts(np.random.default_rng(seed), brain.conditions, n_boot)
     values = brain.grouped([by], [dim for dim in brain.dims if dim == "subject"])
     rows = pd.DataFrame(
         [(entry.name, label) for entry in line_up.candidates for label in entry.labels],
@@ -67,13 +62,13 @@ def contrast(
         check_cells(fixed, shared[0], brain)
         first, second = (_scores(Arena(*side, method), counts) for side in zip(fixed, shared, strict=True))
         difference = (first - second)[0].mean(1)
-        sem = population.sem(np.diagonal(resampled_covariances(first - second), axis1=1, axis2=2))
+        sem = population.sem(resampled_covariances(first - second))
         margin = population.margin(sem)
         tables.append(
             rows.assign(first=levels[pair[0]], second=levels[pair[1]], difference=difference, sem=sem).assign(
                 low=difference - margin,
                 high=difference + margin,
-                p=np.minimum(2 * population.p_above_zero(np.abs(difference), sem), 1),
+                p=population.p_not_zero(difference, sem),
             )
         )
     table = pd.concat(tables, ignore_index=True)

@@ -1,11 +1,38 @@
-"""Corrections for multiple comparisons."""
+"""Corrections for multiple comparisons. NaN is no test, and stays NaN."""
+
+from typing import Any
 
 import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from ..core.errors import InputError
+from ..rdm.intake import as_numbers
 
 
-def holm(p: np.ndarray) -> np.ndarray:
+def holm(p: ArrayLike) -> np.ndarray:
     """Holm's adjusted p values, with all of `p` as one family. They hold under any dependence."""
-    order = np.argsort(p, axis=None)
-    adjusted = np.empty(p.size)
-    adjusted[order] = np.maximum.accumulate(p.ravel()[order] * np.arange(p.size, 0, -1))
-    return np.minimum(adjusted, 1).reshape(p.shape)
+    values = np.asarray(p, float).ravel()
+    order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
+    adjusted = np.full(values.shape, np.nan)
+    adjusted[order] = np.maximum.accumulate(values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1).reshape(np.shape(p))
+
+
+def fdr(p: Any) -> Any:
+    """Benjamini-Hochberg adjusted p values, with all of `p` as one family. NaN is no test, and stays NaN.
+
+    A DataArray or a Series keeps its labels.
+    """
+    from scipy.stats import false_discovery_control  # Slow to import, and Holm's users do not need it.
+
+    values = as_numbers(p, "p")
+    tested = ~np.isnan(values)
+    if ((values < 0) | (values > 1)).any():
+        raise InputError(f"p values lie between 0 and 1; got {np.nanmin(values):g} to {np.nanmax(values):g}.")
+    adjusted = np.full(values.shape, np.nan)
+    adjusted[tested] = false_discovery_control(values[tested])
+    if isinstance(p, xr.DataArray):
+        return p.copy(data=adjusted)
+    return pd.Series(adjusted, p.index, name=p.name) if isinstance(p, pd.Series) else adjusted

@@ -6,15 +6,20 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..core.errors import InputError, check_choice, check_count, listing
+from ..core.errors import InputError, listing
 from ..core.labels import as_labels
-from ..core.limits import MOST_DRAWS
 from ..core.progress import progress
 from ..rdm.comparison import check_comparable, remarks
 from ..rdm.rdms import RDMs, check_rdms
 from ..rdm.scoring import METHODS
 from .arena import Arena, Resampled
-from .bootstrap import LEAST_CONDITIONS, LEAST_DRAWS, Population, condition_counts, draw_counts
+from .bootstrap import (
+from .bootstrap_options import check_bootstrap, population_of
+    Population,
+    check_bootstrap,
+    draw_counts,
+    population_of,
+)
 from .candidates import LineUp, Models, check_cells, places
 from .choice import LEAST_FOR_HALVES, chosen_on_halves, halves, p_of_all, p_of_best, variance_of_choosing
 from .folds import LEAST_REFITS, FoldDraws, Inputs
@@ -42,9 +47,7 @@ def evaluate(
     """
     check_rdms("brain", brain)
     check_comparable(brain)
-    check_choice("method", method, METHODS)
-    check_count("n_boot", n_boot, LEAST_DRAWS, MOST_DRAWS)
-    check_count("seed", seed, 0)
+    check_bootstrap(method, n_boot, seed)
     population = population_of(brain, generalize)
     line_up = LineUp.of(models, brain)
     n_subjects, n = brain.sizes.get("subject", 1), len(brain.conditions)
@@ -59,7 +62,7 @@ def evaluate(
 
     # Every model, time and region shares the draws. They belong to labels, so row order changes nothing.
     rng, by_label = np.random.default_rng(seed), np.argsort(np.argsort(brain.conditions))
-    counts = condition_counts(rng, brain.conditions, n_boot if population.n_conditions else 0)
+    counts = population.condition_counts(rng, brain.conditions, n_boot)
     deals = np.random.default_rng([seed, 1])  # Its own stream, so that no score depends on n_boot.
     in_halves = halves(deals, n)[:, by_label]
     subjects = np.ones((n_boot, n_subjects))
@@ -103,31 +106,11 @@ def evaluate(
     return _gather(results, line_up, brain, population, settings)
 
 
-def population_of(brain: RDMs, generalize: str | Sequence[str]) -> Population:
-    factors = [generalize] if isinstance(generalize, str) else list(generalize or [None])  # type: ignore[list-item]
-    for factor in factors:
-        check_choice("generalize", factor, ("subject", "condition"))
-    n_subjects, n_conditions = brain.sizes.get("subject", 1), len(brain.conditions)
-    if "subject" in factors and n_subjects < 2:
-        raise InputError(
-            "Generalising over participants needs a 'subject' axis with at least 2 of them; got 1. "
-            "For one participant, use generalize='condition'."
-        )
-    if "condition" in factors and n_conditions < LEAST_CONDITIONS:
-        raise InputError(
-            f"Generalising over conditions needs at least {LEAST_CONDITIONS} of them; got {n_conditions}. "
-            "For a test about these conditions only, use generalize='subject'."
-        )
-    return Population(
-        n_subjects if "subject" in factors else None, n_conditions if "condition" in factors else None
-    )
-
-
 def _estimates(resampled: Resampled, groups: list[slice], population: Population) -> list[Estimates]:
     """Those of each candidate's own rows, then those of the candidates."""
     observed, covariances, ceiling = resampled
     means = np.append(observed[:-1].mean(1), ceiling[0])
-    sem = population.sem(np.diagonal(covariances, axis1=1, axis2=2))
+    sem = population.sem(covariances)
     gap_sem = population.sem_of_differences(covariances)
     p = population.p_above_zero(means, sem)
     p_above = population.p_above_zero(means[:, None] - means, gap_sem)

@@ -17,7 +17,7 @@ from scipy import stats
 from ..core.errors import BrainlikeWarning, InputError, check_choice
 from ..fit.layer_fits import LAYER_SETS
 from ..rdm.intake import as_numbers
-from .classical import pairwise_tests
+from .pairwise import pairwise_tests
 
 _DECIMALS = 12  # Fits that differ by rounding alone must tie.
 _RESULTS = ["first", "second", "n_first", "n_second", "difference", "statistic", "p", "p_fdr", "note"]
@@ -144,9 +144,8 @@ def _onsets(tests: pd.DataFrame, power: pd.DataFrame, alpha: float) -> pd.DataFr
         times = window[significant.get_group(key).to_numpy(bool)]
         subject = f"For {row.within}, {row.first} and {row.second}"
         if len(times):
-            edge = " That is where the window starts, so they may differ earlier." * int(
-                times[0] == window[0]
-            )
+            early = times[0] == window[0]
+            edge = " That is where the window starts, so they may differ earlier." if early else ""
             statement = f"{subject} first differ at {1000 * times[0]:.0f} ms (FDR {alpha:g}).{edge}"
         else:
             span = f"from {1000 * window[0]:.0f} to {1000 * window[-1]:.0f} ms"

@@ -118,13 +118,8 @@ class _Tests:
     def __init__(
         self, replicates: Replicates, times: np.ndarray, inside: slice, alpha: float, seed: int
     ) -> None:
-        self.replicates, self.times, self.inside, self.alpha, self.seed = (
-            replicates,
-            times,
-            inside,
-            alpha,
-            seed,
-        )
+        self.replicates, self.times, self.inside = replicates, times, inside
+        self.alpha, self.seed = alpha, seed
         means = replicates.means()
         self.scores, self.reliability = means[:-1], means[-1]
         self.tested = np.zeros(len(times), bool)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..core.errors import InputError, listing
 from ..fit.experiment import Experiment, Networks
+from ..rdm.pairs import pair_indices
 
 TRAINED, EQUAL, UNTRAINED, DESIGN = "trained", "equal predictors", "untrained", "design"
 
@@ -87,7 +88,7 @@ class MaskingModels:
 
 def _design_models(cells: pd.DataFrame) -> dict[str, np.ndarray]:
     """RDMs (predictor, pair) that know only whether two cells share the level of a factor."""
-    first, second = np.triu_indices(len(cells), 1)
+    first, second = pair_indices(len(cells))
     differs = {
         str(name): levels.to_numpy()[first] != levels.to_numpy()[second] for name, levels in cells.items()
     }

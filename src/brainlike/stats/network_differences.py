@@ -5,17 +5,15 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from ..core.errors import InputError, check_choice, check_count, listing
+from ..core.errors import InputError, listing
 from ..core.labels import as_labels, positions
-from ..core.limits import MOST_DRAWS
 from ..rdm.comparison import check_comparable
 from ..rdm.rdms import RDMs, check_rdms
 from ..rdm.scoring import METHODS, is_constant
 from .arena import Arena
-from .bootstrap import LEAST_DRAWS, condition_counts
+from .bootstrap_options import check_bootstrap, population_of
 from .candidates import check_cells
 from .corrections import holm
-from .evaluation import population_of
 from .tap_contrasts import TapContrasts
 from .taps import checked_taps
 
@@ -41,9 +39,7 @@ def network_differences(
     blind tap, whose RDM is constant, has no score: means are over the taps that see, and a difference
     from none is undefined. Differences are two-sided, and Holm-corrected over regions within each `family`.
     """
-    check_choice("method", method, METHODS)
-    check_count("n_boot", n_boot, LEAST_DRAWS, MOST_DRAWS)
-    check_count("seed", seed, 0)
+    check_bootstrap(method, n_boot, seed)
     taps = checked_taps(taps)
     if not (isinstance(models, Mapping) and isinstance(brain, Mapping) and brain):
         raise InputError("models and brain must be mappings from the names of at least one region.")
@@ -54,10 +50,10 @@ def network_differences(
     ]
     tables = {name: pd.concat([one[name] for one in regions], ignore_index=True) for name in regions[0]}
     for name in ("layers", "groups"):
-        tables[name]["p_corrected"] = _holm_of_defined(tables[name]["p"])
+        tables[name]["p_corrected"] = holm(tables[name]["p"])
     differences = tables["differences"]
     differences["family"] = differences["question"].map(_FAMILIES)
-    differences["p_corrected"] = differences.groupby("family")["p"].transform(_holm_of_defined)
+    differences["p_corrected"] = differences.groupby("family")["p"].transform(holm)
     higher = differences["first"].where(differences["difference"] > 0, differences["second"])
     differences["higher"] = higher.where(differences["p_corrected"] < _ALPHA, "")
     differences["note"] = differences.pop("note")
@@ -88,12 +84,11 @@ def _region(
     parts["differences"] = [*contrasts.differences()]
     weights = np.array([weights for part in parts.values() for _, weights in part])
 
-    n_draws = n_boot if population.n_conditions else 0
-    counts = condition_counts(np.random.default_rng(seed), brain.conditions, n_draws)
+    counts = population.condition_counts(np.random.default_rng(seed), brain.conditions, n_boot)
     scores, covariances, (lower, upper) = Arena(values[None], brain.values, method).resample(
         counts, lambda scores: weights @ scores, lambda amount: None
     )
-    sems = population.sem(np.diagonal(covariances, axis1=1, axis2=2))
+    sems = population.sem(covariances)
     reliable = bool(lower > population.margin(sems[-1]) + 1e-12)
     defined = np.asarray(weights.any(1))
     means, sem = (np.where(defined, column[:-1], np.nan) for column in (scores.mean(1), sems))
@@ -104,11 +99,10 @@ def _region(
         mean, margin, signed = means[rows], population.margin(sem[rows]), name == "differences"
         table = pd.DataFrame([row for row, _ in part], columns=_DIFFERENCES if signed else None)
         table["difference" if signed else "mean"] = mean
-        p = population.p_above_zero(np.abs(mean) if signed else mean, sem[rows])
         most = 2 if signed else 1  # No score lies beyond 1, so this loses no coverage.
         low, high = np.clip([mean - margin, mean + margin], -most, most)
         table = table.assign(sem=sem[rows], low=low, high=high)
-        table["p"] = np.minimum(2 * p, 1) if signed else p
+        table["p"] = (population.p_not_zero if signed else population.p_above_zero)(mean, sem[rows])
         tables[name] = table if signed else table.assign(share=mean / lower if reliable else np.nan)
 
     subjects = as_labels(brain.coords["subject"], "subject")
@@ -144,8 +138,3 @@ def _tap_rdms(
     own = taps[taps["network"].isin([network for network, _ in found])].reset_index(drop=True)
     values = np.array([found[tap] for tap in zip(own["network"], own["layer"], strict=True)])
     return own.assign(blind=is_constant(values)), values
-
-
-def _holm_of_defined(p: pd.Series) -> pd.Series:
-    defined = p.dropna()
-    return pd.Series(holm(defined.to_numpy()), defined.index).reindex(p.index)

@@ -15,7 +15,7 @@ from ..rdm.comparison import check_comparable, compare
 from ..rdm.pairs import pairs_among
 from ..rdm.rdms import RDMs, check_rdms
 from ..rdm.scoring import METHODS
-from .bootstrap import LEAST_DRAWS
+from .bootstrap import COVERS, LEAST_DRAWS
 from .candidates import Candidate, LineUp, Models, check_cells, places
 from .choice import chosen_on_others
 
@@ -67,7 +67,7 @@ def permutation_test(
         "p_corrected": np.mean(largest >= standard[0] - 1e-9, 0),
     }
     attrs = {"method": method, "n_permutations": n_permutations, "seed": seed}
-    attrs["covers"] = "new stimuli, for these participants only"
+    attrs["covers"] = COVERS["condition"]
     return xr.Dataset(
         {name: (scores.dims[1:], value) for name, value in columns.items()}, scores.coords, attrs
     )

@@ -57,9 +57,8 @@ class FoldArena:
             np.broadcast_to(part, (len(fitted), *part.shape)) for part in (fixed, shares[:, None])
         )
         rows = np.concatenate([fixed, fitted], -2)
-        if (
-            gaps := np.isnan(rows)
-        ).any():  # A participant with nothing to score in a deal does not move its mean.
+        # A participant with nothing to score in a deal does not move its mean.
+        if (gaps := np.isnan(rows)).any():
             rows = np.where(gaps, np.nan_to_num(mean_of_present(rows, -1))[..., None], rows)
         return np.concatenate([self.choose(rows), shares], -2)
 

@@ -103,9 +103,8 @@ class Evaluation:
 
         names = np.array(labels)
         contrasts = {"first": ("contrast", names[first]), "second": ("contrast", names[second])}
-        factors = {"subject": population.n_subjects, "condition": population.n_conditions}
         attrs = {**settings, "notes": json.dumps(settings["notes"]), "dof": population.dof}
-        attrs |= {"generalize": " ".join(name for name, n in factors.items() if n), "n_model_axes": len(own)}
+        attrs |= {"generalize": population.factors, "n_model_axes": len(own)}
         data = xr.Dataset(variables, {**coords, **contrasts}, attrs)
         data["scores"].attrs["method"] = settings["method"]
         return cls(data)

@@ -5,11 +5,12 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from ..core.columns import check_columns
 from ..core.errors import InputError, listing
 from ..core.labels import as_labels
-from ..rdm.attributes import check_columns
 from .bootstrap import COVERS
-from .classical import fdr, pairwise_tests
+from .corrections import fdr
+from .pairwise import pairwise_tests
 from .taps import checked_taps
 
 _TAP = ["network", "layer"]

@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 
 import pandas as pd
 
+from ..core.columns import check_columns
 from ..core.errors import InputError, check_choice
 from ..core.labels import as_labels, check_unique
-from ..rdm.attributes import check_columns
 
 ENCODER, DECODER = "spatial encoder", "spatial decoder"
 _COLUMNS = ["network", "layer", "section", "mirror", "control"]

@@ -8,8 +8,8 @@ import xarray as xr
 from ..core.errors import InputError, listing, warn
 from ..core.labels import check_unique, positions
 from ..rdm.intake import as_numbers
+from .bootstrap import COVERS
 
-COVERS = "new participants, for these stimuli only"
 # Relative to the largest score: a smaller difference is rounding, which a t value would magnify.
 _NEGLIGIBLE = 1e-12
 
@@ -17,11 +17,11 @@ _NEGLIGIBLE = 1e-12
 class TimeResult:
     """`data` holds everything, as an xarray Dataset."""
 
-    covers = COVERS
+    covers = COVERS["subject"]
     """What the result generalises over."""
 
     def __init__(self, data: xr.Dataset) -> None:
-        self.data = data.assign_attrs(covers=COVERS)
+        self.data = data.assign_attrs(covers=self.covers)
 
 
 def effects(

@@ -8,7 +8,8 @@ from types import MappingProxyType
 import numpy as np
 import pandas as pd
 
-from ..core.errors import InputError, check_count, listing, suggestion, warn
+from ..core.columns import check_column
+from ..core.errors import InputError, check_count, listing, warn
 from ..core.labels import check_unique
 from ..core.limits import MOST_REPEATS
 from .draws import draws_for
@@ -87,8 +88,7 @@ def trial_list(
     if trigger_by is None:
         trigger_by = [column for column in ("background", "category") if column in table]
     for column in ("image", *trigger_by):
-        if column not in table:
-            raise InputError(f"The stimuli have no column {column!r}. {suggestion(column, list(table))}")
+        check_column(table, column, "The stimuli have")
     check_unique(table["image"], "Images")
     count = len(table) * len(states) * repeats
     if count < blocks:
