@@ -13,13 +13,8 @@ from ..rdm.comparison import check_comparable, remarks
 from ..rdm.rdms import RDMs, check_rdms
 from ..rdm.scoring import METHODS
 from .arena import Arena, Resampled
-from .bootstrap import (
+from .bootstrap import Population, draw_counts
 from .bootstrap_options import check_bootstrap, population_of
-    Population,
-    check_bootstrap,
-    draw_counts,
-    population_of,
-)
 from .candidates import LineUp, Models, check_cells, places
 from .choice import LEAST_FOR_HALVES, chosen_on_halves, halves, p_of_all, p_of_best, variance_of_choosing
 from .folds import LEAST_REFITS, FoldDraws, Inputs
