@@ -1,7 +1,5 @@
 """The command line. It only parses arguments; each command imports its work when it runs."""
 
-import atexit
-import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -12,6 +10,7 @@ from typer import Option
 
 from .. import __version__
 from ..core.errors import InputError, StudyError, cause
+from ..core.memory import collect_garbage_rarely
 from .compare import compare
 from .examples import demo, fetch
 from .prf import prf
@@ -53,9 +52,7 @@ def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    # Importing torch makes a million lasting objects; searching them for garbage would cost seconds.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    collect_garbage_rarely()
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         try:

@@ -1,10 +1,14 @@
 """One memory budget, from which every chunk size follows."""
 
+import atexit
+import gc
 import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
+from zipfile import ZipFile
 
 from .errors import InputError
 
@@ -37,6 +41,12 @@ def memory_budget(size: int | str) -> Iterator[None]:
         _overrides.pop()
 
 
+def collect_garbage_rarely() -> None:
+    """For a process of our own. Imports make a million lasting objects, and searching them costs seconds."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
 def check_size(what: str, n_bytes: float) -> None:
     """Refuse one input whose stated size no real study has, before anything is allocated for it."""
     limit = parse_size(os.environ.get("BRAINLIKE_LARGEST_INPUT", _LARGEST_INPUT))
@@ -45,3 +55,9 @@ def check_size(what: str, n_bytes: float) -> None:
             f"{what} would take {n_bytes / 1e9:,.1f} GB of memory, over the limit of {limit / 1e9:g} GB for "
             "one input; if that size is right, raise BRAINLIKE_LARGEST_INPUT."
         )
+
+
+def unpacked_bytes(archive: Path) -> int:
+    """What a zip file, such as a workbook or an `.npz`, says that it holds."""
+    with ZipFile(archive) as opened:
+        return sum(member.file_size for member in opened.infolist())

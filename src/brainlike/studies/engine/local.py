@@ -13,6 +13,7 @@ import psutil
 from joblib import Parallel, delayed, parallel_config
 
 from ...core.errors import InputError
+from ...core.memory import collect_garbage_rarely
 from .steps import Step
 from .store import Store
 from .worker import Outcome, work
@@ -36,7 +37,7 @@ def run_here(steps: Sequence[Step], store: Store, cores: int, memory: int) -> It
 def _in_processes(
     steps: Sequence[Step], store: Store, processes: int, threads: int, memory: int
 ) -> Iterator[Outcome]:
-    settings = {"inner_max_num_threads": threads, "initializer": _follow, "initargs": (os.getpid(),)}
+    settings = {"inner_max_num_threads": threads, "initializer": _set_up, "initargs": (os.getpid(),)}
     with parallel_config("loky", **settings), _deaf_children():
         pool = Parallel(processes, return_as="generator_unordered", batch_size=1, max_nbytes=None)
         outcomes = pool(delayed(work)(step, store, threads, memory) for step in steps)
@@ -65,6 +66,12 @@ def _deaf_children() -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
 
 
+def _set_up(parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    collect_garbage_rarely()
+    _follow(parent)
+
+
 def _follow(parent: int) -> None:
     """End this worker when its parent is killed."""
 
@@ -75,5 +82,4 @@ def _follow(parent: int) -> None:
                 time.sleep(0.5)
         os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
