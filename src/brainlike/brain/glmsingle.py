@@ -13,6 +13,7 @@ from scipy.io import loadmat, whosmat
 
 from ..core.errors import InputError, listing, reading
 from ..core.memory import check_size
+from ..rdm.files.numpy_files import npy_header
 
 KEYS = ("betasmd", "modelmd")
 """As its Python and its MATLAB version call them."""
@@ -78,9 +79,7 @@ def _shapes(path: Path) -> dict[str, tuple[int, ...]]:
 
 
 def _npy_shape(stream: IO[bytes], path: Path) -> tuple[int, ...]:
-    npy = np.lib.format
-    read = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
-    shape, _, dtype = read(stream)
+    shape, dtype = npy_header(stream)
     if dtype.hasobject:
         raise InputError(f"{path}: {_PICKLED}.")
     return shape

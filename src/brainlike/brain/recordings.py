@@ -29,11 +29,20 @@ def read_epochs(path: Path) -> Any:
         return read(path, verbose="error")
 
 
+def event_names(epochs: Any) -> list[str]:
+    names = {code: name for name, code in epochs.event_id.items()}
+    return [names[code] for code in epochs.events[:, 2]]
+
+
+def trial_events(epochs: Any) -> list[int]:
+    """The events that were trials, also those rejected since. Events of other kinds never were."""
+    return [index for index, reasons in enumerate(epochs.drop_log) if "IGNORED" not in reasons]
+
+
 def epochs_table(epochs: Any, path: Path, log: Table | None) -> Table:
     """One row per epoch that was kept: from the log, or else the metadata and the `event` names."""
     if log is not None:
-        # Events of other kinds were never trials; those that were rejected later still have their row.
-        trials = [index for index, reasons in enumerate(epochs.drop_log) if "IGNORED" not in reasons]
+        trials = trial_events(epochs)
         if len(log) == len(epochs) and (np.diff(epochs.selection) < 0).any():
             raise InputError(
                 f"{path}: its epochs are not in the order of the recording, so {log.source} could follow "
@@ -42,8 +51,7 @@ def epochs_table(epochs: Any, path: Path, log: Table | None) -> Table:
         if len(log) == len(epochs) or len(log) != len(trials):
             return log
         return log.rows(np.searchsorted(trials, epochs.selection))
-    names = {code: name for name, code in epochs.event_id.items()}
-    frame = pd.DataFrame({"event": [names[code] for code in epochs.events[:, 2]]}, range(1, len(epochs) + 1))
+    frame = pd.DataFrame({"event": event_names(epochs)}, range(1, len(epochs) + 1))
     if epochs.metadata is not None:
         own = epochs.metadata.set_axis(frame.index)
         frame = own if "event" in own else own.join(frame)

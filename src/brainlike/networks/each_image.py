@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from ..core.each import for_each
 from ..core.errors import InputError, listing
-from ..core.progress import progress
-from ..core.threads import spread
 from .preprocessing import Preprocess, Preprocessing
 from .reader import Reader
 from .running import evaluating
@@ -30,14 +29,8 @@ def each_output(reader: Reader, paths: Sequence[Path], receive: Callable[[int, t
 
         reader.read(paths[index], [tap], keep)
 
-    with evaluating(reader.network.module), progress(reader.network.name, len(paths)) as advance:
-
-        def read_all(part: slice) -> None:
-            for index in range(part.start, part.stop):
-                read(index)
-                advance(1)
-
-        spread(read_all, len(paths), reader.image_bytes)
+    with evaluating(reader.network.module):
+        for_each(reader.network.name, read, range(len(paths)), reader.image_bytes)
 
 
 def as_picture(pixels: torch.Tensor, preprocess: Preprocess) -> np.ndarray:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import torch
-from PIL import Image
 
 from ..core.errors import InputError
 from .extents import PIXELS, Extent
@@ -13,8 +12,8 @@ from .field_rules import Field, FieldTracker, Local, Lost
 from .loading import Network, NetworkLike, load_network
 from .preprocessing import Preprocess
 from .running import evaluating, observe, replicate
-from .taps import Layers, choose_taps
-from .trace import Call, trace
+from .taps import Layers, choose_taps, trace_example
+from .trace import Call
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +58,7 @@ def receptive_fields(
 ) -> dict[str, ReceptiveField]:
     """Each layer's theoretical receptive fields: they follow from the operations, not from the weights."""
     loaded = load_network(network, preprocess)
-    with evaluating(loaded.module):
-        traced = trace(loaded, Image.new("RGB", (224, 224)))
+    traced = trace_example(loaded)
     calls = [tap.call for tap in choose_taps(loaded, traced, layers, "all")]
     return call_fields(loaded, calls, traced.input_shape)
 

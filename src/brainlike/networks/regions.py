@@ -6,7 +6,6 @@ from math import prod
 
 import numpy as np
 import torch
-from PIL import Image
 
 from ..core.atomic import PathLike
 from ..core.errors import InputError
@@ -14,10 +13,8 @@ from ..stimuli.boxes import Box
 from ..stimuli.images import open_image
 from .loading import Network, NetworkLike, load_network
 from .preprocessing import Preprocess
-from .running import evaluating
-from .taps import Layers, Tap, choose_taps
+from .taps import Layers, Tap, choose_taps, trace_example
 from .tokens import as_grid
-from .trace import trace
 
 Regions = Mapping[str, Box] | None
 
@@ -55,8 +52,7 @@ def region_units(
     regions = {"region": region}
     check_regions(regions, "all")
     loaded = load_network(network, preprocess)
-    with evaluating(loaded.module):
-        traced = trace(loaded, Image.new("RGB", (224, 224)) if image is None else open_image(image))
+    traced = trace_example(loaded, None if image is None else open_image(image))
     parts = split_taps(loaded, choose_taps(loaded, traced, layers, "all"), traced.input_shape, regions)
     return {part.tap.label: part.indices() for part in parts}
 

@@ -34,9 +34,13 @@ class Tap:
 def check_layers(network: NetworkLike, layers: Layers = None, tokens: str = "all") -> list[str]:
     """The labels that `layers` would give, or an InputError, at the cost of one blank image."""
     loaded = load_network(network)
-    with evaluating(loaded.module):
-        traced = trace(loaded, Image.new("RGB", (224, 224)))
-    return [tap.label for tap in choose_taps(loaded, traced, layers, tokens)]
+    return [tap.label for tap in choose_taps(loaded, trace_example(loaded), layers, tokens)]
+
+
+def trace_example(network: Network, image: Image.Image | None = None) -> Trace:
+    """On a blank picture, unless another is given."""
+    with evaluating(network.module):
+        return trace(network, Image.new("RGB", (224, 224)) if image is None else image)
 
 
 def choose_taps(network: Network, traced: Trace, layers: Layers, tokens: str) -> list[Tap]:

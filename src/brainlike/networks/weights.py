@@ -4,14 +4,14 @@ import os
 import pickle
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile, is_zipfile
+from zipfile import BadZipFile, is_zipfile
 
 import torch
 from safetensors import SafetensorError, safe_open
 from torch import nn
 
 from ..core.errors import InputError, listing
-from ..core.memory import check_size
+from ..core.memory import check_size, unpacked_bytes
 from .failures import one_line
 
 Weights = dict[str, torch.Tensor]
@@ -25,8 +25,10 @@ def read_tensors(path: Path, skip: str | None = None) -> tuple[Weights, dict[str
     if not path.is_file():
         raise InputError(f"{path}: {'is a folder; give a' if path.is_dir() else 'no such'} file of weights.")
     try:
-        check_size(f"{path}: its weights", _unpacked_bytes(path))
-        if path.suffix.lower() == ".safetensors":
+        is_safetensors = path.suffix.lower() == ".safetensors"
+        packed = not is_safetensors and is_zipfile(path)
+        check_size(f"{path}: its weights", unpacked_bytes(path) if packed else path.stat().st_size)
+        if is_safetensors:
             with safe_open(path, "pt") as file:
                 names = [name for name in file.keys() if not (skip and name.startswith(skip))]  # noqa: SIM118
                 # Copies, so that the file can be replaced while they live.
@@ -48,13 +50,6 @@ def read_tensors(path: Path, skip: str | None = None) -> tuple[Weights, dict[str
     # A tensor that repeats one stored value takes its full size only once it is used.
     check_size(f"{path}: its weights", sum(value.numel() * value.element_size() for value in stored.values()))
     return {str(name): value for name, value in stored.items()}, {}
-
-
-def _unpacked_bytes(path: Path) -> int:
-    if path.suffix.lower() == ".safetensors" or not is_zipfile(path):
-        return path.stat().st_size
-    with ZipFile(path) as archive:
-        return sum(member.file_size for member in archive.infolist())
 
 
 def without_prefix(weights: Weights, wanted: Iterable[str] = ()) -> Weights:

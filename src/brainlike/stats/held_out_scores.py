@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.progress import progress
-from ..core.threads import spread
+from ..core.each import for_each
 from ..fit.experiment import Experiment
 from ..fit.nnls import nnls
 from .jackknife import Replicates, averaging
@@ -144,15 +143,9 @@ def held_out_replicates(
         change = scorer.without_training_on(index) - observed
         by_participant[index] = np.tensordot(over_seeds, np.delete(change, index, 0).mean(0), 1)
 
-    with progress("Leaving out objects and participants", len(left_out) + n_participants) as advance:
-        for leave_out, count in ((leave_out_objects, len(left_out)), (leave_out_participant, n_participants)):
-
-            def work(part: slice, leave_out: Callable[[int], None] = leave_out) -> None:
-                for index in range(part.start, part.stop):
-                    leave_out(index)
-                    advance(1)
-
-            spread(work, count, 4 * sum(half.brain.nbytes for half in scorer.halves.values()))
+    size = 4 * sum(half.brain.nbytes for half in scorer.halves.values())
+    for_each("Leaving out objects", leave_out_objects, range(len(left_out)), size)
+    for_each("Leaving out participants", leave_out_participant, range(n_participants), size)
     return Replicates(
         observed,
         models,

@@ -67,9 +67,8 @@ class Screen:
     def edges(self, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
         """The x of the columns' borders, and the y of the rows', which falls."""
         rows, columns = shape
-        return np.linspace(-0.5, 0.5, columns + 1) * self.width, np.linspace(
-            0.5, -0.5, rows + 1
-        ) * self.height
+        x, y = np.linspace(-0.5, 0.5, columns + 1), np.linspace(0.5, -0.5, rows + 1)
+        return x * self.width, y * self.height
 
     def centres(self, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
         """The x of each column, and the y of each row."""

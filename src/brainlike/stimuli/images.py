@@ -12,11 +12,10 @@ import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from ..core.atomic import PathLike
+from ..core.each import for_each
 from ..core.errors import InputError
 from ..core.limits import MOST_PIXELS
 from ..core.paths import on_disk
-from ..core.progress import progress
-from ..core.threads import spread
 
 BACKGROUND = (128, 128, 128)
 """What shows through transparent pixels."""
@@ -167,15 +166,9 @@ def _as_eight_bits(image: Image.Image) -> Image.Image:
 
 def check_images(paths: Iterable[Path]) -> list[str]:
     """Decode every file, so that a bad one fails before long work. Returns a digest of each one's pixels."""
-    files = list(paths)
-    digests = [""] * len(files)
-    with progress("Checking images", len(files)) as advance:
+    return for_each("Checking images", _digest, list(paths), _TYPICAL_BYTES)
 
-        def check(part: slice) -> None:
-            for index in range(part.start, part.stop):
-                image = open_image(files[index])
-                digests[index] = hashlib.sha256(repr(image.size).encode() + image.tobytes()).hexdigest()
-                advance(1)
 
-        spread(check, len(files), _TYPICAL_BYTES)
-    return digests
+def _digest(path: Path) -> str:
+    image = open_image(path)
+    return hashlib.sha256(repr(image.size).encode() + image.tobytes()).hexdigest()

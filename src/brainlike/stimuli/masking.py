@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from ..core.each import for_each
 from ..core.errors import InputError, check_count, listing
 from ..core.labels import natural_sorted
 from ..core.limits import MOST_REPEATS
 from ..core.memory import check_size
-from ..core.progress import progress
-from ..core.threads import spread
-from .complexity import Complexity, complexity_levels, image_complexity
+from .complexity import complexity_levels, image_complexity
 from .cutouts import Cutout
 from .draws import draws_for
 from .scrambling import mask_patterns, phase_scramble
@@ -97,20 +97,15 @@ def _checked_scenes(
 def _graded(
     backgrounds: dict[str, np.ndarray], levels: Sequence[str], pixel_mm: float, distance_mm: float
 ) -> pd.DataFrame:
-    names = list(backgrounds)
-    found: dict[str, Complexity] = {}
-    with progress("Measuring backgrounds", len(names)) as advance:
-
-        def measure(part: slice) -> None:
-            for name in names[part]:
-                found[name] = image_complexity(backgrounds[name], pixel_mm=pixel_mm, distance_mm=distance_mm)
-                advance(1)
-
-        spread(measure, len(names), 100 * backgrounds[names[0]].size)
-    if flat := [name for name in names if np.isnan(found[name].sc)]:
+    measure = partial(image_complexity, pixel_mm=pixel_mm, distance_mm=distance_mm)
+    pictures = list(backgrounds.values())
+    found = for_each("Measuring backgrounds", measure, pictures, 100 * pictures[0].size)
+    table = pd.DataFrame(
+        [{"scene": name} | asdict(one) for name, one in zip(backgrounds, found, strict=True)]
+    )
+    if len(flat := table["scene"][table["sc"].isna()]):
         raise InputError(f"The scenes {listing(flat)} have too little contrast to make backgrounds.")
-    table = pd.DataFrame([{"scene": name} | asdict(found[name]) for name in names])
-    table["mean_grey"] = [backgrounds[name].mean() for name in names]
+    table["mean_grey"] = [picture.mean() for picture in pictures]
     table["score"], groups = complexity_levels(table["ce"].to_numpy(), table["sc"].to_numpy(), len(levels))
     table.insert(1, "background", [levels[group] if levels else "" for group in groups])
     return table

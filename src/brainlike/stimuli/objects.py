@@ -9,14 +9,13 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.atomic import PathLike
+from ..core.each import for_each
 from ..core.errors import InputError, check_count, listing, suggestion
 from ..core.image_files import find_images, image_paths
 from ..core.labels import as_label, as_labels, check_unique, natural_sorted
 from ..core.limits import MOST_SIDE
 from ..core.memory import check_size
 from ..core.paths import on_disk
-from ..core.progress import progress
-from ..core.threads import spread
 from .coco import Instance, Photograph, read_coco
 from .cutouts import Cutout, bounds, cut_out, square_scene
 
@@ -97,6 +96,8 @@ def folder_objects(
 
     A picture's mask has its name, with or without `_mask`, in `masks` or in the same subfolder of it.
     """
+    if per_category is not None:
+        check_count("per_category", per_category, 1)
     root = on_disk(folder).absolute()
     mask_root = None if masks is None else on_disk(masks).absolute()
     mask_of = _mask_finder(mask_root)
@@ -123,7 +124,6 @@ def folder_objects(
         for category in wanted
     }
     if per_category is not None:
-        check_count("per_category", per_category, 1)
         _check_enough(root, chosen, per_category, "pictures")
     objects = [entry for group in chosen.values() for entry in group]
     check_unique((entry.mask for entry in objects if entry.mask), "The pictures' masks")
@@ -160,24 +160,14 @@ def cut_objects(
     """`cut_out` for each object."""
     check_count("size", size, 8, MOST_SIDE)
     check_size(f"{len(objects):,} cut-outs of {size:,} pixels a side", 6 * len(objects) * size**2)
-    done: dict[int, Cutout] = {}
-    with progress("Cutting out objects", len(objects)) as advance:
 
-        def cut(part: slice) -> None:
-            for index, entry in enumerate(objects[part], part.start):
-                mask = entry.mask.mask() if isinstance(entry.mask, Instance) else entry.mask
-                done[index] = cut_out(
-                    entry.photograph,
-                    mask,
-                    name=entry.name,
-                    category=entry.category,
-                    size=size,
-                    object_size=object_size,
-                )
-                advance(1)
+    def cut(one: MarkedObject) -> Cutout:
+        mask = one.mask.mask() if isinstance(one.mask, Instance) else one.mask
+        return cut_out(
+            one.photograph, mask, name=one.name, category=one.category, size=size, object_size=object_size
+        )
 
-        spread(cut, len(objects), _PHOTOGRAPH_BYTES)
-    return [done[index] for index in range(len(objects))]
+    return for_each("Cutting out objects", cut, objects, _PHOTOGRAPH_BYTES)
 
 
 def read_scenes(folder: PathLike, size: int = 512) -> dict[str, np.ndarray]:

@@ -1,6 +1,5 @@
 """The stimuli of an occlusion experiment: scenes, and the checkerboards that find the occluded cortex."""
 
-import json
 from collections.abc import Mapping
 
 import numpy as np
@@ -15,7 +14,7 @@ from .apertures import SWEEP, Sweep, ring_apertures, wedge_apertures, write_aper
 from .boxes import Box, Occluder
 from .field import SCREEN, Screen, Shape, check_degrees
 from .images import BACKGROUND, open_image
-from .sets import check_free, write_pictures
+from .sets import check_free, write_pictures, write_settings
 
 FILLS = {"white": 255, "grey": 128}
 """Participants saw a white occluder; the networks were trained with a grey one."""
@@ -58,10 +57,10 @@ def localiser_areas(
     hidden[occluder.slices(*shape)] = True
     x, y = np.meshgrid(*screen.centres(shape))
     edges = screen.rectangle(occluder)
-    near = (x < edges.left + border) & (occluder.left > 0) | (x > edges.right - border) & (occluder.right < 1)
-    near |= (y > edges.top - border) & (occluder.top > 0) | (y < edges.bottom + border) & (
-        occluder.bottom < 1
-    )
+    near = (x < edges.left + border) & (occluder.left > 0)
+    near |= (x > edges.right - border) & (occluder.right < 1)
+    near |= (y > edges.top - border) & (occluder.top > 0)
+    near |= (y < edges.bottom + border) & (occluder.bottom < 1)
     areas = {"target": hidden & ~near, "surround": hidden & near, "visible": ~hidden}
     for name, area in areas.items():
         if not area.any():
@@ -121,8 +120,7 @@ def write_occlusion_stimuli(
         early = [frames[sweep.rest + sweep.cycle // 3] for frames in runs.values()]
         patterns = [*list(boards.values())[::2], *(checkerboard(one, screen, check) for one in early)]
         _overview([*patterns, *occluded.values()], screen).save(draft / "overview.png")
-        if settings:
-            (draft / "settings.json").write_text(json.dumps(settings, indent=2, default=str) + "\n")
+        write_settings(draft, settings)
     return list(scenes)
 
 

@@ -55,8 +55,7 @@ class StimulusSet:
             write_csv(self.table, draft / "stimuli.csv")
             write_csv(self.complexity, draft / "backgrounds.csv")
             self.overview().save(draft / "overview.png")
-            if settings:
-                (draft / "settings.json").write_text(json.dumps(settings, indent=2, default=str) + "\n")
+            write_settings(draft, settings)
 
     def overview(self) -> Image.Image:
         """Every stimulus in small, each object's side by side, for a check by eye."""
@@ -102,3 +101,8 @@ def write_pictures(folder: Path, pictures: dict[str, np.ndarray]) -> None:
             Image.fromarray(pictures[name]).save(folder / f"{name}.png", compress_level=1)
 
     spread(write, len(names), max((picture.nbytes for picture in pictures.values()), default=0))
+
+
+def write_settings(folder: Path, settings: Mapping[str, object] | None) -> None:
+    if settings:
+        (folder / "settings.json").write_text(json.dumps(settings, indent=2, default=str) + "\n")

@@ -6,7 +6,8 @@ from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, mod
 
 from ..brain.eeg.bids import recordings_in
 from ..brain.eeg.gaps import as_gaps
-from ..brain.eeg.settings import Amount, Names, Preprocessing, Reference, Whitening
+from ..brain.eeg.settings import Preprocessing, Reference, Whitening
+from ..brain.options import Amount, Names
 from ..core.file_patterns import FilePattern
 from .fields import Files, Labels, Section, base_folder, file_pattern
 

@@ -91,16 +91,11 @@ def layout_of(info: Any, path: Path | None, settings: Preprocessing, bad: Sequen
     marked = set(info["bads"])
     if path and (listed := sidecar(path, "channels")):
         table = read_table(listed)
-        for name, kind in zip(
-            spelled(table.text("name"), info.ch_names, listed.name), table.text("type"), strict=True
-        ):
+        in_file = spelled(table.text("name"), info.ch_names, listed.name)
+        for name, kind in zip(in_file, table.text("type"), strict=True):
             kinds[name] = "eog" if "EOG" in kind.upper() else kind.lower()
         if "status" in table:
-            status = zip(
-                spelled(table.text("name"), info.ch_names, ""),
-                table.text("status", optional=True),
-                strict=True,
-            )
+            status = zip(in_file, table.text("status", optional=True), strict=True)
             marked |= {name for name, one in status if one.casefold() == "bad"}
     rename = _new_names(info.ch_names, settings)
     names = [rename.get(name, name) for name in info.ch_names]

@@ -1,50 +1,32 @@
 """The steps of preprocessing, as the library and study files both state them."""
 
-from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     PlainValidator,
-    PositiveFloat,
     PositiveInt,
-    ValidationError,
     model_validator,
 )
 
-from ...core.errors import InputError, suggestion
-from ...core.labels import as_label, as_labels, check_unique
+from ...core.errors import InputError
+from ...core.labels import as_label
+from ..options import Amount, Names, Options, listed_names, off
 
 WIDEST_BAND = 0.4
 """Of the sampling rate: a low-pass filter with this edge has closed at the Nyquist frequency."""
 
 
-def _off(value: Any) -> Any:
-    return None if value is False else value
-
-
-def _names(value: Any) -> list[str] | None:
-    if value is None or value is False:
-        return None
-    names = list(as_labels([value] if type(value) in (str, int) else value, "names"))
-    if not names:
-        raise InputError("names nothing; give at least one name.")
-    check_unique(names, "names")
-    return names
-
-
 def _reference(value: Any) -> str | list[str] | None:
-    return value if isinstance(value, str) and value in ("average", "mastoids") else _names(value)
+    return value if isinstance(value, str) and value in ("average", "mastoids") else listed_names(value)
 
 
 def _leads(value: Any) -> list[list[str]] | None:
     if value is None:
         return None
     listed = value if isinstance(value, list | tuple) else [] if value is False else [value]
-    leads = [_names(lead) or [] for lead in listed]
+    leads = [listed_names(lead) or [] for lead in listed]
     if any(len(lead) not in (1, 2) for lead in leads):
         raise InputError(f"each entry is a channel, or a pair to subtract; got {value!r}.")
     return leads
@@ -61,38 +43,17 @@ def _baseline(value: Any) -> bool | list[float]:
     return bool(value) if value is None or isinstance(value, bool) else _window(value)
 
 
-Names = Annotated[list[str] | None, PlainValidator(_names)]
 Reference = Annotated[str | list[str] | None, PlainValidator(_reference)]
-Amount = Annotated[PositiveFloat | None, BeforeValidator(_off)]
 Whitening = Annotated[
     Literal["pooled", "epoch"] | None,
-    BeforeValidator(lambda value: "pooled" if value is True else _off(value)),
+    BeforeValidator(lambda value: "pooled" if value is True else off(value)),
 ]
-
-
-class Options(BaseModel):
-    """Settings that a study file or keyword arguments state."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
-
-    @classmethod
-    def of(cls, options: Mapping[str, Any]) -> Self:
-        """From keyword arguments, with the first fault as an InputError."""
-        for name in options:
-            if name not in cls.model_fields:
-                raise InputError(f"There is no setting {name!r}. {suggestion(name, cls.model_fields)}")
-        try:
-            return cls(**options)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            text = fault.get("ctx", {}).get("error") or f"{fault['msg']}; got {fault['input']!r}."
-            raise InputError(": ".join(map(str, [*fault["loc"][:1], text]))) from None
 
 
 class Preprocessing(Options):
     """`False` or `None` turns a step off. Times are in seconds, frequencies in hertz."""
 
-    trigger: Annotated[str | None, BeforeValidator(_off)] = "trigger"
+    trigger: Annotated[str | None, BeforeValidator(off)] = "trigger"
     """The log's column of codes."""
     triggers: Names = None
     """The events that are trials, if not those whose code is in the log."""
@@ -112,7 +73,7 @@ class Preprocessing(Options):
     reference: Reference = "average"
     highpass: Amount = 0.1
     lowpass: Amount = 40.0
-    notch: Annotated[Annotated[float, Field(ge=10)] | None, BeforeValidator(_off)] = None
+    notch: Annotated[Annotated[float, Field(ge=10)] | None, BeforeValidator(off)] = None
     """The frequency of the mains, which is removed with its harmonics."""
     ica: bool = False
     ica_components: Annotated[int, Field(ge=2)] = 20

@@ -13,15 +13,15 @@ from ...core.errors import InputError, check_count, listing, reading
 from ...core.limits import MOST_CHANNELS
 from ...core.memory import check_size
 from ...core.tables import Table, read_table
-from ..recordings import epochs_table, read_epochs
-from .bids import sidecar
+from ..recordings import epochs_table, event_names, read_epochs, trial_events
+from .bids import FORMATS, sidecar
 from .events import Events, code, read_events
 from .gaps import as_gaps
 from .matching import UNCONFIRMED, Match, logged_codes, match_log, trial_rows
 from .settings import Preprocessing
 from .trials import EEGRecording
 
-_FORMATS = (".bdf", ".edf", ".vhdr", ".set", ".fif", ".fif.gz")
+_FORMATS = (*FORMATS, ".fif.gz")
 
 
 @dataclass(frozen=True)
@@ -110,13 +110,12 @@ def _epochs_match(
     extra: list[str],
 ) -> tuple[Events, Match]:
     """Epochs that MNE rejected keep their place in the log, so only what it never saw needs stating."""
-    name_of = {number: name for name, number in epochs.event_id.items()}
-    names = np.array([name_of[number] for number in epochs.events[:, 2]], object)
+    names = np.array(event_names(epochs), object)
     events = Events(epochs.events[:, 0], names, np.zeros(0, int), np.zeros((0, 2), int))
     if log is None:
         table = epochs_table(epochs, path or Path("the epochs"), None)
         return events, match_log(replace(events, table=table), None, 1.0, settings, lost, extra)
-    trials = [index for index, reasons in enumerate(epochs.drop_log) if "IGNORED" not in reasons]
+    trials = trial_events(epochs)
     rejected = not lost and not extra and len(log) == len(trials) > len(epochs)
     if rejected:
         lost = [str(row + 1) for row in np.flatnonzero(~np.isin(trials, epochs.selection))]

@@ -51,6 +51,5 @@ def _shrunk_sum(residuals: np.ndarray) -> np.ndarray:
     error = ((lengths**2).mean(1) - squares) / count
     distance = squares - lengths.mean(1) ** 2 / n_channels
     shrinkage = np.clip(np.divide(error, distance, out=np.zeros_like(error), where=distance > 0), 0, 1)
-    return _scatter(residuals * np.sqrt((1 - shrinkage) / count)[:, None, None]) + np.diag(
-        shrinkage @ variances
-    )
+    kept = _scatter(residuals * np.sqrt((1 - shrinkage) / count)[:, None, None])
+    return kept + np.diag(shrinkage @ variances)

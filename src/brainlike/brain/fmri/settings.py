@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeInt, PlainValidator, PositiveFloat, TypeAdapter
 
-from ..eeg.settings import Amount, Names, Options
+from ..options import Amount, Names, Options
 
 HIGHPASS = 1 / 128
 HRFS = ("spm", "glover")

@@ -5,16 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
 from ...core.atomic import PathLike
+from ...core.each import for_each
 from ...core.errors import InputError, listing
 from ...core.image_files import image_paths
 from ...core.labels import as_label, natural_sorted
 from ...core.paths import is_hidden, on_disk
-from ...core.progress import progress
-from ...core.threads import spread
 from ...stimuli.images import shorter_side
 
 _HELD_OUT = 0.1
@@ -150,21 +150,13 @@ def _from_coco(
 
 
 def _too_small(paths: list[Path], min_size: int) -> set[Path]:
-    small: set[Path] = set()
-    if min_size == 0:
-        return small
-    with progress("Measuring images", len(paths)) as advance:
+    def is_small(path: Path) -> bool:
+        try:
+            return shorter_side(path) < min_size
+        except InputError:  # The loop names unreadable files.
+            return False
 
-        def measure(part: slice) -> None:
-            for path in paths[part]:
-                # The loop names unreadable files.
-                with suppress(InputError):
-                    if shorter_side(path) < min_size:
-                        small.add(path)
-            advance(part.stop - part.start)
-
-        spread(measure, len(paths), 4096)
-    return small
+    return set(compress(paths, for_each("Measuring images", is_small, paths, 4096))) if min_size else set()
 
 
 def _split(found: Examples, parts: list[list[Example]]) -> Examples:

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from zipfile import ZipFile
 
 import numpy as np
 
 from ...core.errors import InputError, listing
 from ...core.labels import as_label, check_unique, positions
-from ...core.memory import check_size
+from ...core.memory import check_size, unpacked_bytes
 from ...core.table_cells import Row, filled, text_rows, workbook_rows
 from ...core.table_header import counts_up
 from ...core.table_numbers import Cell, is_number, stands_for_no_number
@@ -30,8 +29,8 @@ def read_workbook(path: Path) -> Variables:
     """Each sheet is a set, and one with no numbers is skipped."""
     from openpyxl import load_workbook
 
+    check_size("Unpacked, it", unpacked_bytes(path))
     with path.open("rb") as file:
-        check_size("Unpacked, it", sum(part.file_size for part in ZipFile(file).infolist()))
         pages = load_workbook(file, read_only=True).worksheets
         names = [page.title for page in pages if page.sheet_state == "visible"]
     sheets = {name: workbook_rows(path, name) for name in names}

@@ -7,7 +7,7 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from ...core.memory import check_size
+from ...core.memory import check_size, unpacked_bytes
 from .variables import Unreadable, Variable, Variables
 
 _PICKLED = (
@@ -23,8 +23,8 @@ def read_npy(path: Path) -> Variables:
 
 def read_npz(path: Path) -> Variables:
     variables = {}
+    check_size("Its arrays", unpacked_bytes(path))
     with ZipFile(path) as archive:
-        check_size("Its arrays", sum(member.file_size for member in archive.infolist()))
         for member in archive.namelist():
             name = member.removesuffix(".npy")
             with archive.open(member) as stream:
@@ -32,12 +32,16 @@ def read_npz(path: Path) -> Variables:
     return variables
 
 
+def npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:
+    """An array's shape and type, with none of its values read."""
+    npy = np.lib.format
+    read = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
+    shape, _, dtype = read(stream)
+    return shape, dtype
+
+
 def _array(stream: IO[bytes], name: str) -> Variable:
-    version = np.lib.format.read_magic(stream)
-    read_header = (
-        np.lib.format.read_array_header_1_0 if version[0] == 1 else np.lib.format.read_array_header_2_0
-    )
-    shape, _, dtype = read_header(stream)
+    shape, dtype = npy_header(stream)
     check_size(f"Its array of shape {shape}", prod(shape) * max(dtype.itemsize, 8))
     stream.seek(0)
     try:
