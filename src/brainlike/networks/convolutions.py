@@ -1,5 +1,6 @@
 """Faster float32 convolutions on the CPU, tuned for one image at a time."""
 
+import copy
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
@@ -27,7 +28,8 @@ def speed_up_convolutions(module: nn.Module) -> None:
 
 def _fast_forward(conv: nn.Module) -> Convolve:
     """A function, so that copies of the module share its prepared weights."""
-    method = cache(partial(_METHODS[type(conv)], conv))
+    # With `conv` itself there would be a cycle, which holds the weights until garbage is collected.
+    method = cache(partial(_METHODS[type(conv)], copy.copy(conv)))
     return lambda images: method((1, *images.shape[1:]))(images)
 
 

@@ -140,6 +140,7 @@ def _through_file(
 def _fill(
     reader: Reader, rows: ImageRows, blocks: list[Block], advance: Callable[[], None], put: Put
 ) -> None:
+    dtype = getattr(torch, reader.dtype.name)
     by_tap: dict[Tap, dict[Part, list[Block]]] = defaultdict(lambda: defaultdict(list))
     for block in blocks:
         by_tap[block.part.tap][block.part].append(block)
@@ -147,9 +148,9 @@ def _fill(
     def keep(new: list[int], tap: Tap, outputs: Sequence[torch.Tensor]) -> None:
         for index, output in zip(new, outputs, strict=False):
             for part, its_blocks in by_tap[tap].items():
-                units = reader.flat(tap, part.crop(output))
+                units = reader.flat(tap, part.crop(output)).to("cpu", dtype).numpy(force=True)
                 for block in its_blocks:
-                    row = units[block.units].to("cpu", getattr(torch, reader.dtype.name)).numpy(force=True)
+                    row = units[block.units]
                     if not np.isfinite(row).all():
                         raise InputError(
                             f"{rows.paths[index]}: layer {tap.label!r} of {reader.network.name} gives NaN "

@@ -9,8 +9,9 @@ from threadpoolctl import threadpool_limits
 from ..core.memory import budget
 from ..core.threads import spread, thread_count
 
-# Units converted to float64 at once: enough for an efficient product.
-_WIDTH = 2048
+# Units converted to float64 at once: enough for an efficient product, and for few images enough values to
+# dwarf Python's overhead.
+_WIDTH, _VALUES = 2048, 100_000
 # A pattern that keeps less than this share of its squared length once its mean is gone was flat.
 _FLAT = 2.0**-44
 
@@ -46,7 +47,7 @@ def _operations_per_second() -> float:
 
 def chunk_width(images: int) -> int:
     """How many units are converted and multiplied at once."""
-    return min(_WIDTH, max(64, budget() // (128 * images)))
+    return min(max(_WIDTH, _VALUES // images), max(64, budget() // (128 * images)))
 
 
 def _lane_bytes(images: int) -> int:

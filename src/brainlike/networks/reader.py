@@ -14,7 +14,7 @@ from ..stimuli.images import open_image
 from .batch_statistics import use_batch_statistics
 from .convolutions import speed_up_convolutions
 from .loading import Network
-from .running import device, evaluating, observe_batch, precision, replicate
+from .running import Probe, device, evaluating, precision, probe, replicate
 from .taps import Layers, Tap, choose_taps
 from .trace import sample, trace
 
@@ -42,7 +42,7 @@ class Reader:
         """How long one thread took from the example's file to each tap."""
         self.dtype = np.dtype(np.float64 if precision(network.module) == torch.float64 else np.float32)
         # Recurrent modules often keep their state on themselves, so no two threads share a replica.
-        self._idle: list[nn.Module] = []
+        self._idle: list[Probe] = []
         with evaluating(network.module):
             traced = trace(network, open_image(example))
             self.taps = choose_taps(network, traced, layers, tokens)
@@ -59,15 +59,15 @@ class Reader:
         try:
             replica = self._idle.pop()
         except IndexError:
-            replica = replicate(self._template)
+            replica = self._probe(self._template)
         self._run(replica, paths, taps, lambda tap, outputs: receive(tap, [*map(tap.reduce, outputs)]))
         self._idle.append(replica)
 
     def flat(self, tap: Tap, units: torch.Tensor) -> torch.Tensor:
         if self._any_order:
-            units = units.permute(
+            if tap not in self._axes:  # setdefault, so that two threads agree.
                 self._axes.setdefault(tap, sorted(range(units.ndim), key=units.stride, reverse=True))
-            )
+            units = units.permute(self._axes[tap])
         return units.reshape(-1)
 
     def use_batch_statistics(self) -> None:
@@ -75,7 +75,10 @@ class Reader:
         use_batch_statistics(self._template, self.network.name)
         self._idle.clear()
 
-    def _run(self, replica: nn.Module, paths: Sequence[Path], taps: Sequence[Tap], receive: Receive) -> None:
+    def _probe(self, template: nn.Module) -> Probe:
+        return probe(replicate(template), {tap.call.module for tap in self.taps})
+
+    def _run(self, replica: Probe, paths: Sequence[Path], taps: Sequence[Tap], receive: Receive) -> None:
         if torch.get_num_threads() != 1:  # The setting is per thread; the cores are shared out by image.
             torch.set_num_threads(1)
         waiting = {(tap.call.module, tap.call.number): tap for tap in taps}
@@ -94,7 +97,7 @@ class Reader:
                 receive(tap, outputs)
             return not waiting
 
-        observe_batch(replica, self._pixels(paths), {name for name, _ in waiting}, observer)
+        replica(self._pixels(paths), observer)
         for tap in waiting.values():
             raise InputError(f"{path}: layer {tap.label!r} ran for the first image, but not for this one.")
 
@@ -130,7 +133,7 @@ class Reader:
                     "the module or its preprocessing is random, or keeps state from one image to the next."
                 )
 
-        replica = replicate(template)
+        replica = self._probe(template)
         for _ in range(2):  # Only a second run shows state that the first left behind.
             start = time.perf_counter()
             self._run(replica, [example], self.taps, compare)

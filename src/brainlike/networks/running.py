@@ -5,9 +5,9 @@ has a batch axis that would have to be found.
 """
 
 import copy
-from collections import Counter
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -20,6 +20,8 @@ WHOLE = "output"
 
 Observer = Callable[[str, int, torch.Tensor], bool]
 """Sees a module's name, which of its calls this is (from 1) and its output. True ends the pass."""
+Probe = Callable[[torch.Tensor, Observer], None]
+"""Runs (image, channel, y, x) through one replica, for one thread at a time."""
 
 
 class _Done(BaseException):
@@ -45,10 +47,16 @@ def replicate(module: nn.Module) -> nn.Module:
     memo: dict[int, Any] = {id(p): nn.Parameter(p.detach(), requires_grad=False) for p in module.parameters()}
     for part in module.modules():
         for value in vars(part).values():
-            if isinstance(value, torch.Tensor) and not value.is_leaf:  # deepcopy refuses these.
+            if type(value) in (OrderedDict, dict, set) and not value:  # Hook tables: most of deepcopy's time.
+                memo[id(value)] = type(value)()
+            elif isinstance(value, torch.Tensor) and not value.is_leaf:  # deepcopy refuses these.
                 memo[id(value)] = value.detach().clone()
-    replica = copy.deepcopy(module, memo).to(device())
+    replica = copy.deepcopy(module, memo)
     replica.eval()
+    kinds = {(t.device, t.dtype) for t in chain(module.parameters(), module.buffers())}
+    if kinds <= {(device(), torch.float32), (device(), torch.int64)}:
+        return replica
+    replica.to(device())
     return replica.float() if precision(module) == torch.float32 else replica
 
 
@@ -63,7 +71,7 @@ def evaluating(module: nn.Module) -> Iterator[None]:
         *((kind, "fp32_precision", "ieee") for kind in (backends.cudnn.conv, backends.mkldnn.conv)),
         *((kind, "fp32_precision", "ieee") for kind in (backends.cudnn.rnn, backends.mkldnn.rnn)),
         # A closure inside a replica still calls the original's parts.
-        *((part, "training", False) for part in module.modules()),
+        *((part, "training", False) for part in module.modules() if part.training),
     ]
     with ExitStack() as restore:
         for owner, name, value in settings:
@@ -75,28 +83,34 @@ def evaluating(module: nn.Module) -> Iterator[None]:
 
 def observe(replica: nn.Module, pixels: torch.Tensor, names: Iterable[str], observer: Observer) -> None:
     """Run (channel, y, x) through, showing each output of the named modules before anything overwrites it."""
-    observe_batch(replica, torch.as_tensor(pixels)[None], names, observer)
+    probe(replica, names)(torch.as_tensor(pixels)[None], observer)
 
 
-def observe_batch(replica: nn.Module, batch: torch.Tensor, names: Iterable[str], observer: Observer) -> None:
-    """`observe` for (image, channel, y, x), where images are meant to affect each other."""
+def probe(replica: nn.Module, names: Iterable[str]) -> Probe:
+    """Hook the named modules for good, since doing so for each image would cost a small network dearly."""
     calls: Counter[str] = Counter()
+    observers: list[Observer] = []
+    place, dtype = device(), precision(replica)
 
     def hook(name: str, module: nn.Module, inputs: Any, output: Any) -> None:
         calls[name] += 1
         tensor = next(_tensors(output), None)
-        if tensor is not None and observer(name, calls[name], tensor):
+        if tensor is not None and observers[0](name, calls[name], tensor):
             raise _Done
 
-    place = device()
-    with ExitStack() as hooks, torch.no_grad(), torch.autocast(place.type, enabled=False):
-        for name in names:
-            part = replica if name == WHOLE and WHOLE not in replica._modules else replica.get_submodule(name)
-            hooks.enter_context(part.register_forward_hook(partial(hook, name)))
+    def run(batch: torch.Tensor, observer: Observer) -> None:
+        observers.append(observer)
         try:
-            replica(batch.to(place, precision(replica), copy=True))
-        except _Done:
-            return
+            with suppress(_Done), torch.no_grad(), torch.autocast(place.type, enabled=False):
+                replica(batch.to(place, dtype, copy=True))
+        finally:
+            observers.clear()
+            calls.clear()
+
+    for name in names:
+        part = replica if name == WHOLE and WHOLE not in replica._modules else replica.get_submodule(name)
+        part.register_forward_hook(partial(hook, name))
+    return run
 
 
 def _tensors(output: Any) -> Iterator[torch.Tensor]:

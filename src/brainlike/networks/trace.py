@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import torch
 from PIL import Image
@@ -37,10 +38,13 @@ class Trace:
 
 def sample(output: torch.Tensor) -> torch.Tensor:
     """A copy of some values from all over an output, by which two runs can be compared."""
-    size = output.numel()
+    return output.take(_sampled(output.numel()).to(output.device)).cpu()
+
+
+@lru_cache
+def _sampled(size: int) -> torch.Tensor:
     # A large prime stride falls in step with no axis.
-    index = torch.arange(min(size, _SAMPLE), device=output.device) * 1_000_003 % max(size, 1)
-    return output.take(index).cpu()
+    return torch.arange(min(size, _SAMPLE), device="cpu") * 1_000_003 % max(size, 1)
 
 
 def trace(network: Network, image: Image.Image) -> Trace:
