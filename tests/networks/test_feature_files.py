@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+import xarray as xr
 from files.conftest import _save_v73
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,6 +13,7 @@ from hypothesis.extra.numpy import arrays
 from safetensors.numpy import save_file
 from safetensors.torch import save_file as save_tensors
 from scipy.io import savemat
+from scipy.spatial.distance import pdist
 
 import brainlike as bl
 from brainlike.core.errors import BrainlikeWarning
@@ -150,3 +152,19 @@ def test_round_trip(tmp_path_factory, values):
     path = tmp_path_factory.getbasetemp() / "features.csv"
     write_csv(pd.DataFrame(values, FILES).reset_index(names="image"), path)
     np.testing.assert_array_equal(bl.read_features(path)["features"], values[ORDER])
+
+
+def test_features_in_memory_match_by_label_or_are_refused(rng):
+    maps = xr.DataArray(rng.normal(size=(4, 2, 3)), {"image": [10, 2, 3, 1]}, ("image", "y", "x"))
+    found = bl.feature_rdms({"a": maps, "b": maps[::-1]}, metric="sqeuclidean")
+    assert found.conditions == ("1", "2", "3", "10")
+    expected = pdist(maps.sortby("image").values.reshape(4, -1), "sqeuclidean") / 6
+    np.testing.assert_allclose(found.values, [expected, expected])
+    for features, cause in [
+        ({"a": maps[:3], "b": maps}, "missing from layer 'a': '1'"),
+        ({"a": maps.where(maps < maps.max())}, "no NaN"),
+        ({"a": maps.drop_vars("image")}, "the images' names"),
+        ({"a": maps[[0, 0, 1]]}, "must be unique"),
+    ]:
+        with pytest.raises(bl.InputError, match=cause):
+            bl.feature_rdms(features)

@@ -86,12 +86,8 @@ def feature_rows(
         rows, components = (features[dim].values if dim in features.coords else None for dim in features.dims)
         if rows is not None:
             if conditions is not None:
-                positions(
-                    as_labels(rows, "rows"),
-                    as_labels(conditions, "conditions"),
-                    "conditions",
-                    ("the features", "`conditions`"),
-                )
+                own, stated = as_labels(rows, "rows"), as_labels(conditions, "conditions")
+                positions(own, stated, "conditions", ("the features", "`conditions`"))
             conditions = rows
     if conditions is None:
         raise InputError("The features have no labels; give each row's condition with `conditions`.")

@@ -15,9 +15,10 @@ from ..core.errors import InputError, check_choice, listing, warn
 from ..core.labels import as_label, as_labels, check_unique, natural_sorted
 from ..core.threads import spread
 from ..rdm.intake import as_numbers
+from ..rdm.metrics import PLAIN_METRICS
 from ..rdm.pairs import pair_count
 from ..rdm.rdms import RDMs
-from ..rdm.weighted import PLAIN_METRICS, weighted_rdms
+from ..rdm.weighted import weighted_rdms
 from .experiment_parts import LayerScores, Recording, column_levels, read_recording, stack_layers
 
 __all__ = ["Experiment", "LayerScores"]

@@ -104,9 +104,8 @@ class Training:
             best = errors.argmin(0)
             needed, which = np.unique(best, return_inverse=True)
             path = _ridge_path(_first(moments, size), grid[needed], self.ridge)
-            weights[:, :, step, :size] = np.take_along_axis(path, which.reshape(1, n_sets, n_targets, 1), 0)[
-                0
-            ]
+            chosen = np.take_along_axis(path, which.reshape(1, n_sets, n_targets, 1), 0)
+            weights[:, :, step, :size] = chosen[0]
             penalties[:, :, step] = grid[best]
         return Fit(weights, moments.intercepts(weights), penalties)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import compress, product
 from typing import Any
 
 import numpy as np
@@ -109,16 +109,10 @@ def make_splits(
     splits = []
     for _ in range(repeats):
         for masks in product(*(rule.test_sets(levels[rule.factor], rng) for rule in hold_out)):
-            train, test = (
-                {
-                    rule.factor: tuple(
-                        label
-                        for label, tested in zip(levels[rule.factor], mask, strict=True)
-                        if tested == side
-                    )
-                    for rule, mask in zip(hold_out, masks, strict=True)
-                }
-                for side in (False, True)
-            )
+            train: Selection = {}
+            test: Selection = {}
+            for rule, tested in zip(hold_out, masks, strict=True):
+                train[rule.factor] = tuple(compress(levels[rule.factor], ~tested))
+                test[rule.factor] = tuple(compress(levels[rule.factor], tested))
             splits.append(Split(train, test))
     return splits

@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from ..core.errors import InputError
+from ..core.errors import InputError, check_count
 from ..rdm.rdms import RDMs
 from .problem import Problem, dealing_order
 from .solve import Fit, Ridge, Training
@@ -27,17 +27,13 @@ def fit_weights(
 
     These fits have seen all the data. To score a fitted model, use `cross_validate` or `evaluate`.
     """
+    check_count("seed", seed, 0)
     problem = Problem.of(models, brain, over)
     fits = fit_problem(problem, intercept, cumulative, ridge, seed)
-    result = xr.Dataset(
-        {
-            "weights": problem.label([fit.weights[0] for fit in fits], cumulative, predictors=True),
-            "intercept": problem.label([fit.intercepts[0] for fit in fits], cumulative),
-        }
-    )
+    blocks = {"weights": [fit.weights[0] for fit in fits], "intercept": [fit.intercepts[0] for fit in fits]}
     if penalties := [fit.penalties[0] for fit in fits if fit.penalties is not None]:
-        result["penalty"] = problem.label(penalties, cumulative)
-    return result
+        blocks["penalty"] = penalties
+    return problem.dataset(blocks, cumulative)
 
 
 def fit_problem(

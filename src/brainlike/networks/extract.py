@@ -11,10 +11,11 @@ import xarray as xr
 from ..core.atomic import PathLike
 from ..core.errors import InputError, check_choice, check_count, listing, warn
 from ..core.image_files import Images
+from ..rdm.metrics import PLAIN_METRICS
 from ..rdm.pairs import pair_count
 from ..rdm.rdms import RDMs
 from .batch_statistics import batch_note
-from .gram_rdms import METRICS, block_distances
+from .gram_rdms import block_distances
 from .grouping import Grouping
 from .image_rows import ImageRows, image_rows
 from .loading import NetworkLike, load_network
@@ -61,7 +62,7 @@ def network_rdms(
     statistics. A `scratch` folder holds the activations that would otherwise need further passes.
     `conditions` gives each image's condition, within which the patterns are averaged.
     """
-    check_choice("metric", metric, METRICS)
+    check_choice("metric", metric, PLAIN_METRICS)
     check_regions(regions, tokens)
     counts = _counts(components)
     rows = image_rows(images, reference, center, counts, batch_statistics)
@@ -81,11 +82,10 @@ def network_rdms(
     coords = {"layer": np.array([tap.label for tap in reader.taps])}
     places = [[f"{layer} ({name})" for name in regions] if regions else [layer] for layer in coords["layer"]]
     notes = [batch_note(batch_statistics)] if batch_statistics else []
+    constant, gappy = ~distances.any(-1), np.isnan(distances.sum(-1))
     for flaw, flawed in {
-        "the RDM is constant": ~distances.any(-1),
-        f"some patterns are flat and have no {metric}, so their cells are missing": np.isnan(
-            distances.sum(-1)
-        ),
+        "the RDM is constant": constant,
+        f"some patterns are flat and have no {metric}, so their cells are missing": gappy,
     }.items():
         if flawed.any():
             where = listing(np.array(places)[flawed.any(-1)])

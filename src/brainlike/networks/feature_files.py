@@ -19,10 +19,11 @@ from ..core.paths import on_disk
 from ..core.table_cells import WORKBOOKS
 from ..core.table_matching import match_names
 from ..rdm.files.rows import Stated, bare_name, positional_labels, stated_conditions
+from ..rdm.metrics import PLAIN_METRICS
 from ..rdm.rdms import RDMs
 from .feature_layouts import from_arrays, from_table
 from .feature_pca import pca_scores
-from .gram_rdms import METRICS, block_distances
+from .gram_rdms import block_distances
 from .grouping import Grouping
 
 _TABLES = (".csv", ".tsv", ".txt", *WORKBOOKS)
@@ -104,15 +105,30 @@ def feature_rdms(
     conditions: Mapping[Any, Any] | None = None,
 ) -> RDMs:
     """What `network_rdms` makes of a network, from its features by layer. Units are centred."""
-    check_choice("metric", metric, METRICS)
-    images = natural_sorted(next(iter(features.values()))["image"].values.tolist())
+    check_choice("metric", metric, PLAIN_METRICS)
+    if not isinstance(features, Mapping) or not features:
+        raise InputError("features must map at least one layer's name to its (image, unit) array.")
+    own = {layer: _image_labels(layer, array) for layer, array in features.items()}
+    first = next(iter(own))
+    images = natural_sorted(own[first])
     grouping = None if conditions is None else Grouping.of(images, conditions)
     distances, notes = [], []
-    for array in features.values():
+    for layer, array in features.items():
         notes += array.attrs.get("notes", [])
-        values = array.sel(image=images).transpose("image", ...).values
-        if components:
+        rows = positions(own[layer], images, "images", (f"layer {layer!r}", f"layer {first!r}"))
+        values = array.transpose("image", ...).values[rows].reshape(len(images), -1)
+        if values.dtype.kind not in "biuf" or not values.size or not np.isfinite(values).all():
+            raise InputError(f"Layer {layer!r} must hold finite real numbers, with no NaN.")
+        if components is not None:
             values = pca_scores(values, components)
         distances.append(block_distances([values], len(images), slice(None), metric, grouping))
     labels = grouping.conditions if grouping else images
     return RDMs.trusted(np.array(distances), labels, {"layer": np.array(list(features))}, metric, notes)
+
+
+def _image_labels(layer: str, array: xr.DataArray) -> tuple[str, ...]:
+    if not isinstance(array, xr.DataArray) or "image" not in array.indexes:
+        raise InputError(f"Layer {layer!r} must be a DataArray whose axis 'image' holds the images' names.")
+    labels = as_labels(array["image"].values, "images")
+    check_unique(labels, f"The images of layer {layer!r}")
+    return labels

@@ -9,8 +9,6 @@ from ..rdm.pairs import pair_count
 from .grouping import Grouping
 from .products import Products
 
-METRICS = ("correlation", "cosine", "sqeuclidean")
-
 
 def block_distances(
     blocks: Iterable[np.ndarray], count: int, origin: slice | None, metric: str, grouping: Grouping | None

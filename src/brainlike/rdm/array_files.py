@@ -1,7 +1,6 @@
 """The named arrays of a file of patterns or features, in whatever format."""
 
 import json
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,38 +8,32 @@ from typing import Any
 import h5py
 import numpy as np
 
-from ..core.errors import InputError, reading
+from ..core.errors import InputError
 from ..core.memory import check_size
 from ..core.table_header import names_images
-from .files.read import read_variables
+from .files.hdf5 import datasets_in
+from .files.read import ARRAY_READERS, read_variables
 from .files.variables import Variables
-
-HDF5 = (".h5", ".hdf5")
 
 
 def read_arrays(path: Path) -> Variables:
-    suffix = path.suffix.lower()
-    if path.is_file() and suffix in (*HDF5, ".safetensors"):
-        with reading(path, f"a {suffix} file"):
-            return dict(_of_hdf5(path) if suffix in HDF5 else _of_safetensors(path))
+    readers = {**ARRAY_READERS, ".h5": _of_hdf5, ".hdf5": _of_hdf5, ".safetensors": _of_safetensors}
     try:
-        return read_variables(path)
+        return read_variables(path, readers)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
 
-def _of_hdf5(path: Path) -> Iterator[tuple[str, np.ndarray]]:
+def _of_hdf5(path: Path) -> Variables:
     with h5py.File(path, "r") as file:
+        arrays: Variables = {name: _as_array(one[()]) for name, one in datasets_in(file).items() if one.shape}
         nodes: dict[str, Any] = {"": file}
         file.visititems(nodes.__setitem__)
-        sets = {name: one for name, one in nodes.items() if isinstance(one, h5py.Dataset) and one.shape}
-        check_size(f"{path}: its arrays", sum(one.nbytes for one in sets.values()))
-        for name, one in sets.items():
-            yield name, _as_array(one[()])
         for name, node in nodes.items():
             for key in filter(names_images, node.attrs):
                 if np.ndim(node.attrs[key]):
-                    yield f"{name}/{key}".lstrip("/"), _as_array(node.attrs[key])
+                    arrays[f"{name}/{key}".lstrip("/")] = _as_array(node.attrs[key])
+    return arrays
 
 
 def _as_array(values: np.ndarray) -> np.ndarray:
@@ -50,18 +43,20 @@ def _as_array(values: np.ndarray) -> np.ndarray:
     return values
 
 
-def _of_safetensors(path: Path) -> Iterator[tuple[str, np.ndarray]]:
+def _of_safetensors(path: Path) -> Variables:
     from safetensors import safe_open
 
-    check_size(f"{path}: its arrays", path.stat().st_size)
+    check_size("Its arrays", path.stat().st_size)
+    arrays: Variables = {}
     with safe_open(path, "np") as file:
         for name in file.keys():  # noqa: SIM118
             if file.get_slice(name).get_dtype().startswith(("BF", "F8")):  # NumPy has no such types.
                 with safe_open(path, "pt") as tensors:
-                    yield name, tensors.get_tensor(name).float().numpy()
+                    arrays[name] = tensors.get_tensor(name).float().numpy()
             else:
-                yield name, file.get_tensor(name)
+                arrays[name] = file.get_tensor(name)
         for name, text in (file.metadata() or {}).items():
             with suppress(ValueError):  # Metadata is text, so lists are written as JSON.
                 if isinstance(listed := json.loads(text), list):
-                    yield name, np.array(listed, str)
+                    arrays[name] = np.array(listed, str)
+    return arrays

@@ -10,14 +10,13 @@ from ..core.labels import encode, positions
 from ..core.threads import spread
 from .averaging import cell_means, cell_residuals
 from .intake import axis_labels
-from .metrics import crossvalidated_distances, plain_distances
+from .metrics import PLAIN_METRICS, WHITENED_METRICS, crossvalidated_distances, plain_distances
 from .noise import Residuals, fit_whitener
 from .pairs import pair_count, pair_indices
 from .patterns import NOISE_GROUP, Patterns, as_patterns, without_gaps
 from .rdms import RDMs
 
-METRICS = ("correlation", "cosine", "sqeuclidean", "mahalanobis", "crossnobis")
-_WHITENED = ("mahalanobis", "crossnobis")
+METRICS = (*PLAIN_METRICS, *WHITENED_METRICS)
 
 
 def compute_rdms(
@@ -70,8 +69,8 @@ def checked_design(
         and len(set(zip(groups, run, strict=True))) > len(set(groups))
     ):
         raise InputError("These trials were whitened across runs, which biases crossnobis; turn whiten off.")
-    if has_residuals and metric not in _WHITENED:
-        raise InputError(f"residuals are used by {listing(_WHITENED)} only; got metric {metric!r}.")
+    if has_residuals and metric not in WHITENED_METRICS:
+        raise InputError(f"residuals are used by {listing(WHITENED_METRICS)} only; got metric {metric!r}.")
     return conditions, Design(metric, len(conditions), condition, run, data.sensor_types)
 
 
@@ -142,20 +141,23 @@ class Design:
 
     def cells(self, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The cell into which each kept trial is averaged, and which cells (condition, run) have any."""
-        run = self.run[kept] * (self.metric == "crossnobis")
-        n_runs = run.max() + 1
-        cells = self.condition[kept] * n_runs + run
+        cells, n_runs = self.condition[kept], 1
+        if self.metric == "crossnobis":
+            n_runs = self.run[kept].max() + 1
+            cells = cells * n_runs + self.run[kept]
         return cells, np.bincount(cells, minlength=self.n_conditions * n_runs).reshape(-1, n_runs) > 0
 
     def distances(self, means: np.ndarray, present: np.ndarray, out: np.ndarray) -> None:
         """Fill `out` (batch, pair) from means (batch, cell, channel), which are overwritten."""
         absent = np.asarray(~present.any(1))
+        gaps = np.count_nonzero(absent)
         if self.metric == "crossnobis":
             crossvalidated_distances(means.reshape(len(means), *present.shape, -1), present, out)
         else:
-            means[:, absent] = means[:, [absent.argmin()]]  # Zeros would skew the centring.
+            if gaps:
+                means[:, absent] = means[:, [absent.argmin()]]  # Zeros would skew the centring.
             plain_distances(means, self.metric, out)
-        if absent.any():
+        if gaps:
             first, second = pair_indices(self.n_conditions)
             out[:, absent[first] | absent[second]] = np.nan
 
@@ -163,7 +165,7 @@ class Design:
         self, trials: np.ndarray, residuals: np.ndarray | None, kept: np.ndarray
     ) -> tuple[np.ndarray, int] | None:
         """The noise (sample, channel) to whiten the kept trials with, if any, and its degrees of freedom."""
-        if self.metric not in _WHITENED:
+        if self.metric not in WHITENED_METRICS:
             return None
         if residuals is not None:
             if len(residuals) < 2:

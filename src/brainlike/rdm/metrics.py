@@ -6,6 +6,9 @@ from ..core.kernel import kernel_summing
 from .distances import pattern_distances, restore_ties
 from .pairs import pair_indices
 
+PLAIN_METRICS = ("correlation", "cosine", "sqeuclidean")
+WHITENED_METRICS = ("mahalanobis", "crossnobis")
+
 
 def plain_distances(means: np.ndarray, metric: str, out: np.ndarray) -> None:
     """Fill `out` (batch, pair) from means (batch, condition, channel)."""

@@ -6,7 +6,6 @@ from .averaging import weighted_cell_means
 from .metrics import plain_distances
 from .pairs import pair_indices
 
-PLAIN_METRICS = ("correlation", "cosine", "sqeuclidean")
 _CACHED_VALUES = 80_000  # The means of one batch of draws are still in the cache when they are multiplied.
 
 

@@ -11,6 +11,8 @@ from ..core.limits import MOST_DRAWS
 from ..core.threads import spread
 from .time_courses import TimeResult, effects
 
+LEAST_SUBJECTS = 5
+"""Fewer have under 20 flips, and can never reach p < .05."""
 TFCE_STEP = 0.2
 _TAILS = {"greater": 1, "less": -1, "two-sided": 0}
 _COLUMNS = ("first_detectable", "last_detectable", "peak_time", "peak_t", "statistic", "p", "covers")
@@ -80,21 +82,14 @@ def cluster_test(
     if tail is None:
         tail = "greater" if other is None else "two-sided"
     check_choice("tail", tail, _TAILS)
-    check_count("n_permutations", n_permutations, 21, MOST_DRAWS)
-    check_count("seed", seed, 0)
     if threshold is not None and (tfce or not 0 < threshold < np.inf):
         raise InputError(
             f"threshold is a positive t value for any tail, and TFCE has none; got {threshold!r}."
         )
     curves = effects(scores, other, chance, (*_COLUMNS, "mean", "t", "null", "flip"))
     n, side = len(curves), _TAILS[tail]
-    if n < (least := 5 if side else 6):
-        raise InputError(
-            f"A {'one' if side else 'two'}-sided sign-flip test needs at least {least} participants "
-            f"to ever reach p < .05; got {n}."
-        )
-    threshold = float(threshold or stdtrit(n - 1, 0.95 if side else 0.975))
     signs, exact = sign_flips(n, side, n_permutations, seed)
+    threshold = float(threshold or stdtrit(n - 1, 0.95 if side else 0.975))
     row, samples = _in_one_row(curves)
     t, statistic, null = _flip(row, signs, side, threshold, bool(tfce))
     p = (len(null) - np.searchsorted(np.sort(null), np.abs(statistic) * (1 - TIE))) / len(null)
@@ -111,6 +106,13 @@ def cluster_test(
 
 def sign_flips(n: int, side: int, n_permutations: int, seed: int) -> tuple[np.ndarray, bool]:
     """Signs (flip, subject), the first being the data as they are, and whether these are all there are."""
+    check_count("n_permutations", n_permutations, 21, MOST_DRAWS)
+    check_count("seed", seed, 0)
+    if n < (least := LEAST_SUBJECTS if side else LEAST_SUBJECTS + 1):
+        raise InputError(
+            f"A {'one' if side else 'two'}-sided sign-flip test needs at least {least} participants "
+            f"to ever reach p < .05; got {n}."
+        )
     n_distinct = 2 ** (n if side else n - 1)  # Two-sided, a flip and its opposite are the same.
     exact = n_distinct <= n_permutations
     if exact:
@@ -140,9 +142,8 @@ def _in_one_row(curves: xr.DataArray) -> tuple[np.ndarray, np.ndarray]:
     padded = np.insert(values, [*after_gap, len(times)], 0, axis=-1)
     columns = np.arange(padded[0].size).reshape(padded.shape[1:])
     samples = np.arange(len(times))
-    return padded.reshape(len(values), -1), columns[
-        ..., samples + np.searchsorted(after_gap, samples, "right")
-    ]
+    places = samples + np.searchsorted(after_gap, samples, "right")
+    return padded.reshape(len(values), -1), columns[..., places]
 
 
 def _flip(

@@ -6,13 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.errors import InputError, check_count
-from ..core.limits import MOST_DRAWS
+from ..core.errors import InputError
 from ..core.threads import spread
 from .clusters import LEAST_VARIANCE, TIE, sign_flips
-
-LEAST_SUBJECTS = 5
-"""Fewer have under 20 flips, and can never reach p < .05."""
 
 
 @dataclass(frozen=True)
@@ -31,19 +27,14 @@ def max_t_test(scores: ArrayLike, *, n_permutations: int = 10_000, seed: int = 0
     `p` is one-sided, and corrected over all further axes as one family. Where there are at most
     `n_permutations` flips, all are used and p is exact.
     """
-    check_count("n_permutations", n_permutations, 21, MOST_DRAWS)
-    check_count("seed", seed, 0)
     values = np.atleast_1d(scores)
     if values.dtype.kind not in "iuf" or np.isinf(values).any():
         raise InputError("scores must be finite numbers (subject, ...), with NaN for missing ones.")
-    if (n := len(values)) < LEAST_SUBJECTS:
-        raise InputError(
-            f"A sign-flip test needs at least {LEAST_SUBJECTS} participants to ever reach p < .05; got {n}."
-        )
+    n = len(values)
+    signs, exact = sign_flips(n, 1, n_permutations, seed)
     rows = values.reshape(n, -1)
     if not len(tested := np.flatnonzero(~np.isnan(rows).any(0))):
         raise InputError("There is no place where every participant has a score.")
-    signs, exact = sign_flips(n, 1, n_permutations, seed)
     # t grows with the cosine between signs and scores, so a flip costs one product.
     cosines, null, lock = np.full(rows.shape[1], np.nan), np.full(len(signs), -1.0), threading.Lock()
 

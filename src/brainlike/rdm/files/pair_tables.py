@@ -17,6 +17,8 @@ from ..rdms import RDMs
 from .descriptors import crossed, role_of
 from .rows import image_labels
 
+PAIR_COLUMNS = ("condition_1", "condition_2", "dissimilarity")
+"""As they are written."""
 _VALUES = ("dissimilarity", "distance", "similarity")
 _SIDE = re.compile(r"(.+?) ?([12])")
 
@@ -56,7 +58,7 @@ def read_pairs(table: Table, source: str) -> RDMs:
     starts = np.unique(which, return_index=True)[1]
     descriptors = {name: _typed(table.rows(starts), name) for name in others}
     n_pairs = pair_count(len(conditions))
-    is_own = table.columns[-3:] == ("condition_1", "condition_2", "dissimilarity")
+    is_own = table.columns[-3:] == PAIR_COLUMNS
     if len(starts) > 1 and len(starts) * n_pairs > 20 * len(table):
         raise InputError(
             f"Its columns {listing(others)} part the rows into {len(starts)} nearly empty RDMs; keep only "

@@ -33,10 +33,10 @@ from .variables import Described, RDMStruct, Unreadable, Variables, is_cell, is_
 
 Readers = Mapping[str, Callable[[Path], Variables]]
 
-_ARRAY_READERS: Readers = {".mat": read_mat, ".npy": read_npy, ".npz": read_npz, ".nc": read_netcdf}
+ARRAY_READERS: Readers = {".mat": read_mat, ".npy": read_npy, ".npz": read_npz, ".nc": read_netcdf}
 # A new format is one more entry here.
 _READERS: Readers = {
-    **_ARRAY_READERS,
+    **ARRAY_READERS,
     ".mat": read_mat_rdms,
     **dict.fromkeys((".h5", ".hdf5"), read_hdf5),
     **dict.fromkeys((".csv", ".tsv", ".txt"), read_text),
@@ -223,7 +223,7 @@ def in_stated_order(rdms: RDMs, stated: Stated | None) -> RDMs:
     return rdms if rdms.conditions == stated.names else rdms.sel(condition=stated.names)
 
 
-def read_variables(path: Path, readers: Readers = _ARRAY_READERS) -> Variables:
+def read_variables(path: Path, readers: Readers) -> Variables:
     if not path.is_file():
         raise InputError("Is a folder; give a file." if path.is_dir() else "No such file.")
     reader = read_netcdf if is_own_netcdf(path) else readers.get(path.suffix.lower())
@@ -257,12 +257,8 @@ def _arrange(
         reading = choose_reading(variable, count, source, None if dims is None else len(dim_names(dims)))
         values = reading.moved_last(variable)
         conditions_last = reading.axes[-1] == variable.ndim - 1
-        return (
-            values,
-            array_axes(key, values.shape[: -len(reading.axes)], conditions_last),
-            reading.n_conditions,
-            notes,
-        )
+        axes = array_axes(key, values.shape[: -len(reading.axes)], conditions_last)
+        return values, axes, reading.n_conditions, notes
     if is_cell(variable) and variable.size:
         variable = RDMStruct(variable, None)
     if not isinstance(variable, RDMStruct):

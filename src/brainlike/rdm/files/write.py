@@ -13,9 +13,9 @@ from ...core.tables import write_csv
 from ..pairs import pair_indices
 from ..rdms import RDMs
 from .hdf5 import write_hdf5
+from .pair_tables import PAIR_COLUMNS
 
 _MOST_MAT_BYTES = 2**31 - 2**10
-_PAIR_COLUMNS = ("condition_1", "condition_2", "dissimilarity")
 
 
 def write_rdms(rdms: RDMs, path: Path) -> None:
@@ -61,10 +61,10 @@ def _write_table(rdms: RDMs, path: Path) -> None:
         *places, pair = np.indices(rdms.values.shape).reshape(rdms.values.ndim, -1)
         first, second = (conditions[side[pair]] for side in pair_indices(len(conditions)))
         columns = {dim: rdms.coords[dim][place] for dim, place in zip(rdms.dims, places, strict=True)}
-        if taken := [dim for dim in rdms.dims if dim in _PAIR_COLUMNS]:
+        if taken := [dim for dim in rdms.dims if dim in PAIR_COLUMNS]:
             raise InputError(f"A table of pairs needs the column {listing(taken)}; rename that axis.")
         frame = pd.DataFrame(
-            columns | dict(zip(_PAIR_COLUMNS, (first, second, rdms.values.ravel()), strict=True))
+            columns | dict(zip(PAIR_COLUMNS, (first, second, rdms.values.ravel()), strict=True))
         )
     write_csv(frame, path)
 

@@ -17,7 +17,8 @@ from ...rdm.noise import Residuals
 from ...rdm.rdms import RDMs
 from ...rdm.scoring import METHODS
 from ...rdm.searchlight import Voxels
-from ...stats.max_t import LEAST_SUBJECTS, max_t_test
+from ...stats.clusters import LEAST_SUBJECTS
+from ...stats.max_t import max_t_test
 from ..participants import Recording
 from .searchlight_plan import MASK
 from .settings import TrialOptions
