@@ -40,7 +40,10 @@ def _options(
         bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Does a neural network see as the brain does?"""
+    """Does a neural network see as the brain does?
+
+    To see it work: brainlike demo. For your own data: brainlike init compare.
+    """
 
 
 def _say(kind: str, message: object) -> None:

@@ -21,7 +21,7 @@ def fetch(
 def demo(
     out: Annotated[Path, Option(metavar="DIR", help="Where it all goes.")] = Path("brainlike-demo"),
 ) -> None:
-    """Simulate a masking and an occlusion experiment and analyse both, with no download."""
+    """Simulate and analyse two experiments, with no download."""
     from ..studies.demo import run_demo
 
     results = run_demo(out, show)

@@ -20,7 +20,7 @@ def init(
 
 
 def run(
-    study: Annotated[Path, Argument(metavar="STUDY.toml")],
+    study: Annotated[Path, Argument(metavar="STUDY.toml", help="A study file, such as init writes.")],
     out: Annotated[Path | None, Option(metavar="DIR", help="Instead of the study file's own.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Check it; list the steps and costs.")] = False,
     workers: Annotated[int | None, Option(min=1, help="Cores to use here; by default, all.")] = None,
@@ -38,7 +38,7 @@ def run(
 
 
 def cache(
-    action: Annotated[str, Argument(metavar="[show|clear]")] = "show",
+    action: Annotated[str, Argument(metavar="[show|clear]", help="What to do with it.")] = "show",
     clear: Annotated[bool, Option("--clear", help="The same as the action clear.")] = False,
     study: Annotated[Path | None, Option(metavar="STUDY.toml", help="The cache that it names.")] = None,
 ) -> None:
