@@ -2,6 +2,9 @@
 
 Kernels are serial and release the GIL; `threads.spread` runs them side by side. numba's own
 parallel back ends abort in forked children or under other thread pools.
+
+A kernel is compiled anew for every type of its arguments. A counter that starts at 0 has a type of its
+own at first, so kernels pass it on as `int(counter)`.
 """
 
 import hashlib
@@ -52,7 +55,7 @@ def _compile(function: Function, **options: Any) -> Function:
     config: Any = numba.config
     previous, config.CACHE_DIR = config.CACHE_DIR, folder or ""
     try:
-        options |= {"nogil": True, "error_model": "numpy"}
+        options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
         return cast(Function, numba.njit(cache=folder is not None, **options)(function))
     finally:
         config.CACHE_DIR = previous
@@ -69,5 +72,8 @@ def kernel_summing(function: Function) -> Function:
 
 
 def kernel_inner(function: Function) -> Function:
-    """A summing kernel that makes no arrays, and so can skip counting references to them."""
-    return _compile(function, fastmath={"reassoc", "contract"}, _nrt=False)
+    """A summing kernel that makes no arrays, and so can skip counting references to them.
+
+    Only other kernels may call it: it has no entry from Python, which would take longer to compile.
+    """
+    return _compile(function, fastmath={"reassoc", "contract"}, _nrt=False, no_cpython_wrapper=True)

@@ -32,6 +32,8 @@ def as_labels(values: Iterable[Any], what: str) -> tuple[str, ...]:
         raise InputError(f"{what} must be an ordered sequence of labels; got {values!r}.")
     if getattr(values, "ndim", 1) != 1:
         raise InputError(f"{what} must have one axis; got shape {np.asarray(values).shape}.")
+    if type(values) is np.ndarray and values.dtype.kind in "iu":
+        return tuple(map(str, values.tolist()))
     return tuple(map(as_label, np.asarray(values).tolist() if hasattr(values, "ndim") else values))
 
 

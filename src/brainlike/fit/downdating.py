@@ -139,13 +139,13 @@ def _fit(
     n, capacity = len(weights), len(fold.members)
     outside = np.ones(n, np.bool_)
     # The surest come first, since a predictor costs least to drop from the end of the factor.
-    size = n_guessed = _enlist(slopes, 0.0, outside, fold.members, 0, capacity)
     known, first_round = 0, True
+    size = n_guessed = _enlist(slopes, 0.0, outside, fold.members, int(known), capacity)
     while True:
         # Past the promising predictors, the nearly promising ones: they save rounds.
         wanted = min(8 + n_guessed // 4 if first_round else 8 + size // 8, capacity - size)
         size = _enlist(slopes, -np.inf, outside, fold.members, size, wanted)
-        _extend(sums, fold, known, size)
+        _extend(sums, fold, int(known), size)
         if first_round:
             restart(state, fold.member_gram, fold.member_cross, n_guessed)
         if not carry_on(state, fold.member_gram, fold.member_cross, size, np.bool_(False)):

@@ -1,12 +1,13 @@
 """Labelled predictors and targets, as the arrays that solvers take."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
 
 from ..core.errors import InputError, listing
+from ..core.labelled import coordinates
 from ..rdm.comparison import split_axes
 from ..rdm.rdms import RDMs, check_rdms
 
@@ -75,16 +76,18 @@ class Problem:
         shaped = stacked.reshape([len(coords[dim]) for dim in found] + list(blocks[0].shape[1:]))
         return np.moveaxis(shaped, [found.index(dim) for dim in coords], range(len(coords)))
 
-    def label(self, blocks: Sequence[np.ndarray], cumulative: bool, predictors: bool = False) -> xr.DataArray:
-        """Blocks (target, step[, predictor]) as a labelled array."""
+    def dataset(self, blocks: Mapping[str, Sequence[np.ndarray]], cumulative: bool) -> xr.Dataset:
+        """Named blocks (target, step), or for `weights` (target, step, predictor), with their labels."""
         coords = self.coords
         if cumulative:
             coords["n_predictors"] = np.arange(1, self.predictors.shape[2] + 1)
-        if predictors:
-            coords |= {dim: self.models.coords[dim] for dim in self.over}
-        return xr.DataArray(
-            self.arrange(blocks).reshape([len(ticks) for ticks in coords.values()]), coords, list(coords)
-        )
+        every = coords | {dim: self.models.coords[dim] for dim in self.over}
+        variables = {}
+        for name, own in blocks.items():
+            axes = every if name == "weights" else coords
+            values = self.arrange(own).reshape([len(ticks) for ticks in axes.values()])
+            variables[name] = xr.Variable(list(axes), values, fastpath=True)
+        return xr.Dataset(variables, coordinates(every))
 
 
 def dealing_order(conditions: Sequence[str], rng: np.random.Generator) -> np.ndarray:

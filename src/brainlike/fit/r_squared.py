@@ -21,7 +21,11 @@ def r_squared_of_fits(
 ) -> np.ndarray:
     """(group, step, target) for weights (group, step, predictor), whose predictions are never all held."""
     out = np.empty((*weights.shape[:2], targets.shape[1]))
-    _of_fits(_plain(weights), _plain(intercepts), _plain(predictors), _plain(targets), LEAST_CELLS, out)
+    blank = 0 * predictors.sum(0)  # A cell is missing if any predictor's is.
+    weights, intercepts, predictors, blank, targets = map(
+        _plain, (weights, intercepts, predictors, blank, targets)
+    )
+    _of_fits(weights, intercepts, predictors, blank, targets, LEAST_CELLS, out)
     return out
 
 
@@ -60,7 +64,7 @@ def _explained(prediction: np.ndarray, target: np.ndarray, variation: float) -> 
     return 1 - error / variation
 
 
-@kernel_inner
+@kernel_summing
 def _of_predictions(predictions: np.ndarray, targets: np.ndarray, least: int, out: np.ndarray) -> None:
     for group in range(len(out)):
         for row in range(out.shape[1]):
@@ -76,13 +80,13 @@ def _of_fits(
     weights: np.ndarray,
     intercepts: np.ndarray,
     predictors: np.ndarray,
+    blank: np.ndarray,
     targets: np.ndarray,
     least: int,
     out: np.ndarray,
 ) -> None:
     n_groups, n_steps, n_targets = out.shape
     n_predictors, n_pairs = predictors.shape
-    blank = 0 * predictors.sum(0)  # A cell is missing if any predictor's is.
     prediction, variations = np.empty(n_pairs), np.empty(n_targets)
     for group in range(n_groups):
         for target in range(n_targets):

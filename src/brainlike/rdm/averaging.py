@@ -1,6 +1,10 @@
 """Averaging trials into cells."""
 
+from functools import cache
+from typing import Any
+
 import numpy as np
+from numba import from_dtype, types
 
 from ..core.kernel import kernel
 
@@ -9,8 +13,15 @@ def cell_means(trials: np.ndarray, cells: np.ndarray, n_cells: int) -> np.ndarra
     """Average trials (trial, channel, time) into (time, cell, channel). Empty cells are zero."""
     counts = np.bincount(cells, minlength=n_cells)
     means = np.empty((trials.shape[2], n_cells, trials.shape[1]))
-    _average(trials, np.argsort(cells, kind="stable"), counts, means)
+    _average_for(trials.dtype)(trials, cells.argsort(kind="stable"), counts, means)
     return means
+
+
+@cache
+def _average_for(dtype: np.dtype) -> Any:
+    """One compiled version for trials of every layout, which are too large to copy into a common one."""
+    trials, indices = types.Array(from_dtype(dtype), 3, "A", readonly=True), types.intp[::1]
+    return _average.compile((trials, indices, indices, types.float64[:, :, ::1]))  # type: ignore[attr-defined]
 
 
 def weighted_cell_means(
@@ -72,7 +83,8 @@ def _average_weighted(
     total = np.empty(n_channels * n_times)
     by_channel = total.reshape(n_channels, n_times)
     for draw in range(n_draws):
-        counts[:], totals[draw] = 0, 0
+        for cell in range(n_cells):
+            counts[cell] = totals[draw, cell] = 0
         for trial, cell in enumerate(cells):
             if weights[draw, trial] > 0:
                 members[cell, counts[cell]] = trial

@@ -4,6 +4,7 @@ import numpy as np
 import xarray as xr
 
 from ..core.errors import InputError, warn
+from ..core.labelled import labelled
 from .rdms import RDMs, check_rdms
 from .scoring import METHODS, Rows, is_constant, pair_weights, scores
 
@@ -30,10 +31,8 @@ def compare(models: RDMs, brain: RDMs, *, method: str = "spearman") -> xr.DataAr
     coords = {**models.coords, **brain.coords}
     dims = (*paired, *own, *other)
     shaped = values.reshape([len(coords[dim]) for dim in dims])
-    result = xr.DataArray(
-        shaped, coords, dims, "score", {"method": method, "long_name": METHODS[method].title}
-    )
-    return result.transpose(*models.dims, *other)
+    attrs = {"method": method, "long_name": METHODS[method].title}
+    return labelled(shaped.transpose([dims.index(dim) for dim in coords]), coords, "score", attrs)
 
 
 def split_axes(models: RDMs, brain: RDMs) -> tuple[list[str], list[str], list[str]]:

@@ -13,6 +13,7 @@ _ROUNDING = 2.0**-46
 _ALWAYS_SORTED = 5000  # pairs
 _PANEL = PANEL_BYTES // 8
 _CACHED_VALUES = 64_000  # Larger sets of patterns are left to BLAS.
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, which scatters neighbouring keys.
 
 
 def gram_distances(gram: np.ndarray, *, angular: bool, scale: float = 1.0) -> np.ndarray:
@@ -44,7 +45,10 @@ def pattern_distances(
 def _finish(distances: np.ndarray, squares: np.ndarray, angular: bool, scale: float) -> None:
     if angular:
         distances[~squares.any(1)] = 0
-    restore_ties(distances, np.ones(len(squares)) if angular else scale * np.median(np.abs(squares), axis=1))
+        restore_ties(distances, np.ones(len(squares)))
+    else:
+        ordered, n = np.sort(np.abs(squares)), squares.shape[1]  # np.median takes longer than a small RDM.
+        restore_ties(distances, scale * ((ordered[:, (n - 1) // 2] + ordered[:, n // 2]) / 2))
 
 
 def restore_ties(distances: np.ndarray, typical: np.ndarray) -> None:
@@ -101,12 +105,11 @@ def _multiply_in_panels(
             if small:
                 top, products = min(start, n - step), buffer.reshape(step, -1)
                 _multiply_small(left[batch, top:], packed, top // _PANEL, products)
-                _fill_rows(products, top, 0, terms, angular, scale, out[batch])
             else:
-                rows = left[batch, start : start + step]
+                top, rows = start, left[batch, start : start + step]
                 products = buffer[: len(rows) * (n - start)].reshape(len(rows), n - start)
                 np.dot(rows, right[batch, start:].T, products)
-                _fill_rows(products, start, start, terms, angular, scale, out[batch])
+            _fill_rows(products, top, 0 if small else top, terms, angular, scale, out[batch])
 
 
 @kernel_inner
@@ -148,27 +151,38 @@ def _fill_rows(
 def _merge_ties(distances: np.ndarray, ascending: np.ndarray, typical: np.ndarray) -> None:
     for batch in range(len(distances)):
         row, ordered, size = distances[batch], ascending[batch], typical[batch]
-        split = False
+        n_close = 0
         lower, higher = ordered[:-1], ordered[1:]
         for k in range(len(lower)):
             gap = higher[k] - lower[k]
-            split |= (gap > 0) & (gap <= _ROUNDING * (size + abs(higher[k])))
-        if not split:
+            n_close += (gap > 0) & (gap <= _ROUNDING * (size + abs(higher[k])))
+        if not n_close:
             continue
+        # The values that change go in a hash table. It is mostly empty, so that look-ups are predictable.
+        bits = 12
+        while 1 << bits < 4 * n_close:
+            bits += 1
+        old, new = np.empty(1 << bits), np.empty(1 << bits)
+        old[:] = np.nan
         # Each run of close values takes its lowest; measuring from there keeps runs from chaining.
-        starts = np.empty(len(ordered))
-        count = 0
-        for value in ordered:
-            if count == 0 or value - starts[count - 1] > _ROUNDING * (size + abs(value)):
-                starts[count] = value
-                count += 1
+        start = ordered[0]
+        for k in range(len(lower)):
+            value = higher[k]
+            if value - start > _ROUNDING * (size + abs(value)):
+                start = value
+            elif value > lower[k]:
+                slot = _slot(old, int(bits), value)
+                old[slot], new[slot] = value, start
         for k in range(len(row)):
-            low, high = 0, count
-            while high - low > 1:
-                middle = (low + high) // 2
-                if starts[middle] <= row[k]:
-                    low = middle
-                else:
-                    high = middle
-            if not np.isnan(row[k]):
-                row[k] = starts[low]
+            slot = _slot(old, int(bits), row[k])
+            if old[slot] == row[k]:
+                row[k] = new[slot]
+
+
+@kernel_inner
+def _slot(table: np.ndarray, bits: int, value: float) -> np.uint64:
+    """Where a value is, or would go, in a table of 2**bits numbers whose free slots are NaN."""
+    slot = (np.float64(value + 0.0).view(np.uint64) * _GOLDEN) >> np.uint64(64 - bits)
+    while table[slot] != value and not np.isnan(table[slot]):
+        slot = (slot + np.uint64(1)) & np.uint64(len(table) - 1)
+    return slot

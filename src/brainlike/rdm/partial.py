@@ -6,10 +6,11 @@ import numpy as np
 import xarray as xr
 
 from ..core.errors import InputError, check_choice, warn
+from ..core.labelled import labelled
 from ..core.threads import spread
 from .comparison import LEAST_CELLS, check_comparable
 from .rdms import RDMs, check_rdms
-from .scoring import METHODS, Rows, same_cells, unit_vectors
+from .scoring import METHODS, Rows, normalised_vectors, same_cells
 
 # Of an RDM of unit length, a shorter remainder is what float32 rounding leaves.
 _NOTHING = 1e-6
@@ -45,7 +46,7 @@ def partial_compare(
             "plus one for each independent nuisance RDM."
         )
     attrs = {"method": method, "long_name": f"partial {METHODS[method].title}"}
-    return xr.DataArray(values, coords, dims, "score", attrs).transpose(*coords)
+    return labelled(values.transpose([dims.index(dim) for dim in coords]), coords, "score", attrs)
 
 
 def _aligned(nuisance: RDMs, over: str | None, models: RDMs, brain: RDMs) -> RDMs:
@@ -75,12 +76,11 @@ def _partial(left: np.ndarray, right: np.ndarray, nuisance: np.ndarray, method: 
     usable, right_kinds = ~np.isnan(nuisance).any(0), _kinds(right)
     for left_rows, left_cells in _kinds(left):
         for right_rows, right_cells in right_kinds:
-            cells = np.flatnonzero(usable & left_cells & right_cells)
-            if len(cells) < LEAST_CELLS:
+            cells = usable & left_cells & right_cells
+            if (n_cells := np.count_nonzero(cells)) < LEAST_CELLS:
                 continue
-            _, strengths, axes = np.linalg.svd(_unit(nuisance[:, cells], method), full_matrices=False)
-            basis = axes[strengths > _NOTHING]
-            if len(cells) >= LEAST_CELLS + len(basis):
+            basis = _basis(_unit(nuisance, cells, method))
+            if n_cells >= LEAST_CELLS + len(basis):
                 a = _remainders(left, left_rows, cells, basis, method)
                 b = _remainders(right, right_rows, cells, basis, method)
                 out[np.ix_(left_rows, right_rows)] = np.clip(a @ b.T, -1, 1)
@@ -90,28 +90,35 @@ def _partial(left: np.ndarray, right: np.ndarray, nuisance: np.ndarray, method: 
 def _kinds(values: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     """The sets of rows that miss the same cells, and the cells they have."""
     present = ~np.isnan(values)
+    if present.all():
+        return [(np.arange(len(values)), present[0])]
     return [(np.array(rows), present[rows[0]]) for rows in same_cells(present)]
 
 
-def _unit(values: np.ndarray, method: str) -> np.ndarray:
-    """Rows, or their ranks, centred and at unit length."""
-    return _normalised(unit_vectors(Rows(values[None], method))[0])
+def _unit(values: np.ndarray, cells: np.ndarray, method: str) -> np.ndarray:
+    """Some cells of the rows, or their ranks, centred and at unit length."""
+    return normalised_vectors(Rows((values if cells.all() else values.compress(cells, 1))[None], method))[0]
 
 
-def _normalised(vectors: np.ndarray) -> np.ndarray:
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return vectors / np.where(lengths > _NOTHING, lengths, np.inf)
+def _basis(vectors: np.ndarray) -> np.ndarray:
+    """Orthonormal rows that span rows of unit or zero length."""
+    if len(vectors) == 1:
+        return vectors if vectors.any() else vectors[:0]
+    _, strengths, axes = np.linalg.svd(vectors, full_matrices=False)
+    return axes[strengths > _NOTHING]
 
 
 def _remainders(
     values: np.ndarray, rows: np.ndarray, cells: np.ndarray, basis: np.ndarray, method: str
 ) -> np.ndarray:
     """What the orthonormal basis leaves of some rows, at unit length; zero where it leaves nothing."""
-    out = np.empty((len(rows), len(cells)))
+    out = np.empty((len(rows), basis.shape[1]))
 
     def work(part: slice) -> None:
-        vectors = _unit(values[rows[part]].take(cells, 1), method)
-        out[part] = _normalised(vectors - vectors @ basis.T @ basis)
+        vectors = _unit(values[part if len(rows) == len(values) else rows[part]], cells, method)
+        vectors -= np.dot(vectors @ basis.T, basis, out=out[part])
+        lengths = np.sqrt(np.einsum("rc,rc->r", vectors, vectors))[:, None]
+        np.divide(vectors, np.where(lengths > _NOTHING, lengths, np.inf), out=out[part])
 
-    spread(work, len(rows), 64 * len(cells))
+    spread(work, len(rows), 64 * basis.shape[1])
     return out

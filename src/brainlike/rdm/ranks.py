@@ -5,7 +5,7 @@ A pair's weight is its number of copies: one, none if it is missing, or what a b
 
 import numpy as np
 
-from ..core.kernel import kernel, kernel_summing
+from ..core.kernel import kernel, kernel_inner, kernel_summing
 
 
 def sort_rows(values: np.ndarray, order: np.ndarray, dense: np.ndarray) -> None:
@@ -51,6 +51,21 @@ def _centred_ranks(
         start = end
 
 
+@kernel_inner
+def _embed_whole(source: np.ndarray, centred: bool, out: np.ndarray) -> tuple[float, float]:
+    """`embed` of one row where every weight is one. Returns its mean and squared length."""
+    mean = length = 0.0
+    if centred:
+        origin = source[-1]
+        for k in range(len(out)):
+            mean += source[k] - origin
+        mean = origin + mean / len(out)
+    for k in range(len(out)):
+        out[k] = value = source[k] - mean
+        length += value * value
+    return mean, length
+
+
 @kernel_summing
 def embed(
     values: np.ndarray,
@@ -75,17 +90,24 @@ def embed(
     for draw in range(n_draws):
         for group in range(n_groups):
             weight = weights[draw, group]
-            used = total = anchor = 0
+            total = ones = 0
             for pair in range(n_pairs):
+                total += weight[pair]
+                ones += weight[pair] == 1
+            used = anchor = 0
+            for pair in range(n_pairs if ones < n_pairs else 0):
                 pairs[used], roots[used] = pair, np.sqrt(weight[pair])
                 used += weight[pair] > 0 or width == n_pairs
-                total += weight[pair]
                 anchor = pair if weight[pair] else anchor
             for row in range(n_rows):
                 vector = out[draw, group, row]
                 if ranked:
-                    _centred_ranks(order[group, row], dense[group, row], weight, total, ranks)
+                    _centred_ranks(order[group, row], dense[group, row], weight, int(total), ranks)
                 source = ranks if ranked else values[group, row]
+                if ones == n_pairs:
+                    mean, length = _embed_whole(source, centred and not ranked, vector)
+                    lengths[draw, group, row], means[draw, group, row] = length, mean
+                    continue
                 for k in range(used):
                     vector[k] = source[pairs[k]]
                 vector[used:] = 0

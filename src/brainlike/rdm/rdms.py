@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -180,7 +181,7 @@ class RDMs:
     def grouped(self, *groups: Sequence[str]) -> np.ndarray:
         """The values with one axis for each group of axes, then the pairs."""
         order = [self.axis(dim) for group in groups for dim in group]
-        shape = [int(np.prod([self.sizes[dim] for dim in group])) for group in groups]
+        shape = [prod(len(self.coords[dim]) for dim in group) for group in groups]
         return self.values.transpose(*order, -1).reshape(*shape, -1)
 
     def mean(self, dim: str | Sequence[str]) -> RDMs:

@@ -2,6 +2,7 @@
 
 from copy import copy
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -11,6 +12,8 @@ from ..core.threads import spread
 from .concordance import tau_a
 from .pairs import condition_count, pair_indices, to_square
 from .ranks import embed, sort_rows
+
+_MOST_KEPT = 50_000  # pairs; the whitening of larger RDMs would hold on to much memory
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,9 @@ METHODS = {
 
 def is_constant(values: np.ndarray) -> np.ndarray:
     """Whether all the cells that an RDM (..., pair) has are equal."""
+    varied = np.abs(values[..., 0] - values[..., -1]) > 0  # Two cells settle it for nearly all.
+    if varied.all():
+        return ~varied
     return np.fmin.reduce(values, axis=-1) == np.fmax.reduce(values, axis=-1)
 
 
@@ -65,8 +71,8 @@ class Rows:
     def __init__(self, values: np.ndarray, method: str) -> None:
         check_choice("method", method, METHODS)
         self.method = method
-        if not METHODS[method].centred:
-            values = values * ~is_constant(values)[..., None]  # Constant RDMs score 0 by every method.
+        if not METHODS[method].centred and (constant := is_constant(values)).any():
+            values = values * ~constant[..., None]  # Constant RDMs score 0 by every method.
         # One array type for the kernels, which are then compiled once.
         self.values = np.ascontiguousarray(values, np.float64).view()
         self.values.flags.writeable = False
@@ -82,7 +88,7 @@ class Rows:
 
     def _find_kinds(self) -> list[tuple[slice | list[int], np.ndarray | None]]:
         """Rows that miss the same cells are scored together: their indices, and the cells they have."""
-        if not np.isnan(self.values.sum()):
+        if not np.isnan(self.values.min(initial=0)):
             return [(slice(None), None)]
         present = ~np.isnan(self.values)
         return [(rows, present[:, rows[0]]) for rows in same_cells(present.swapaxes(0, 1))]
@@ -98,7 +104,8 @@ class Rows:
         return rows
 
     def part(self, groups: slice, rows: slice | list[int]) -> "_Part":
-        return _Part(self.values[groups], self.order[groups], self.dense[groups]).rows(rows)
+        part = _Part(self.values[groups], self.order[groups], self.dense[groups])
+        return part if rows == slice(None) else part.rows(rows)
 
 
 @dataclass(frozen=True)
@@ -146,6 +153,15 @@ def weighted_vectors(values: np.ndarray, weights: np.ndarray, centred: bool) -> 
     return vectors[:, 0], means[:, 0]
 
 
+def normalised_vectors(rows: Rows) -> np.ndarray:
+    """RDMs (group, row, pair) that miss no cell, as vectors of unit or zero length."""
+    n_groups, _, n_pairs = rows.values.shape
+    weights = np.ones((1, n_groups, n_pairs), np.int32)
+    vectors, lengths = rows.part(slice(None), slice(None)).embedded(weights, METHODS[rows.method], n_pairs)
+    vectors *= _inverse_root(lengths)[..., None]
+    return vectors[0]
+
+
 def unit_vectors(rows: Rows) -> np.ndarray:
     """Each RDM (group, row, pair) on the common scale that pooling needs; NaN where it has no cell.
 
@@ -181,23 +197,25 @@ def scores(
     """
     n_groups, n_left, n_pairs = left.values.shape
     n_right = right.values.shape[1]
-    if counts is None:
-        counts = np.ones((1, 1, condition_count(n_pairs) or 0), np.int32)
-    draws = np.broadcast_to(counts, (len(counts), n_groups, counts.shape[-1]))
-    weights = np.broadcast_to(pair_weights(counts), (len(counts), n_groups, n_pairs))
-    out = np.empty((len(counts), n_groups, n_left, n_right))
+    out = np.empty((1 if counts is None else len(counts), n_groups, n_left, n_right))
+    if counts is not None:
+        draws = np.broadcast_to(counts, (len(counts), n_groups, counts.shape[-1]))
+        weights = np.broadcast_to(pair_weights(counts), (len(counts), n_groups, n_pairs))
     name = method or left.method
 
     def work(groups: slice) -> None:
         for left_rows, left_present in left.kinds:
             for right_rows, right_present in right.kinds:
-                shared = np.array(weights[:, groups], order="C")
+                if counts is None:
+                    shared, copies = np.ones((1, groups.stop - groups.start, n_pairs), np.int32), None
+                else:
+                    shared, copies = np.array(weights[:, groups], order="C"), draws[:, groups]
                 for present in (left_present, right_present):
                     if present is not None:
                         shared *= present[groups]
                 a = left.part(groups, left_rows)
                 b = a if right is left and right_rows is left_rows else right.part(groups, right_rows)
-                block = _block(a, b, shared, draws[:, groups], name)
+                block = _block(a, b, shared, copies, name)
                 if len(left.kinds) == len(right.kinds) == 1:
                     out[:, groups] = block
                 else:
@@ -205,11 +223,13 @@ def scores(
                     out[:, groups, rows, columns] = block
 
     rows_touched = n_left * n_right if name == "tau-a" else n_left + n_right
-    spread(work, n_groups, 16 * len(counts) * rows_touched * n_pairs)
+    spread(work, n_groups, 16 * len(out) * rows_touched * n_pairs)
     return out
 
 
-def _block(left: _Part, right: _Part, weights: np.ndarray, counts: np.ndarray, name: str) -> np.ndarray:
+def _block(
+    left: _Part, right: _Part, weights: np.ndarray, counts: np.ndarray | None, name: str
+) -> np.ndarray:
     """Scores of two sets of rows that share their weights. The longer set is spread over the cores."""
     if left.values.shape[1] > right.values.shape[1]:
         return _block(right, left, weights, counts, name).mT
@@ -218,8 +238,7 @@ def _block(left: _Part, right: _Part, weights: np.ndarray, counts: np.ndarray, n
     out = np.empty((*weights.shape[:2], n_left, n_right))
 
     def some(rows: slice) -> _Part:
-        whole = rows.stop - rows.start == n_right
-        return right if whole else right.rows(rows)
+        return right if rows.stop - rows.start == n_right else right.rows(rows)
 
     if name == "tau-a":
 
@@ -231,16 +250,25 @@ def _block(left: _Part, right: _Part, weights: np.ndarray, counts: np.ndarray, n
         spread(count, n_right, 16 * weights.size * n_left)
         return out
 
-    width = n_pairs if method.whitened else int(np.count_nonzero(weights, axis=-1).max())
-    a, a_lengths = left.embedded(weights, method, width)
-    whitening = _Whitening(weights, counts) if method.whitened else None
+    whole = counts is None and bool(weights.min())
+    width = n_pairs if whole or method.whitened else int(np.count_nonzero(weights, axis=-1).max())
+
+    def embedded(part: _Part) -> tuple[np.ndarray, np.ndarray]:
+        if whole and not method.centred:
+            return part.values[None], np.einsum("gri,gri->gr", part.values, part.values)[None]
+        return part.embedded(weights, method, width)
+
+    a, a_lengths = embedded(left)
+    whitening = None
+    if method.whitened:
+        whitening = _of_whole(n_pairs) if whole and n_pairs <= _MOST_KEPT else _Whitening(weights, counts)
     if whitening:
         a_sums = whitening.sums(a)
         a_lengths = a_lengths - np.einsum("...i,...i", a_sums, a_sums)
 
     def multiply(rows: slice) -> None:
         part = some(rows)
-        b, b_lengths = (a, a_lengths) if part is left else part.embedded(weights, method, width)
+        b, b_lengths = (a, a_lengths) if part is left else embedded(part)
         products = a @ b.mT
         if whitening:
             b_sums = a_sums if part is left else whitening.sums(b)
@@ -252,7 +280,7 @@ def _block(left: _Part, right: _Part, weights: np.ndarray, counts: np.ndarray, n
             products *= 12 / np.maximum(total**3 - total, 1)
         else:
             products *= _inverse_root(a_lengths)[..., None] * _inverse_root(b_lengths)[..., None, :]
-        out[..., rows] = np.clip(products, -1, 1)
+        products.clip(-1, 1, out[..., rows])
 
     if left is right and n_right <= 64:
         multiply(slice(0, n_right))
@@ -273,18 +301,25 @@ class _Whitening:
     its inverse is proportional to I - M(2I + M'M)^-1 M', which holds for any subset of the pairs.
     """
 
-    def __init__(self, weights: np.ndarray, counts: np.ndarray) -> None:
-        n = counts.shape[-1]
+    def __init__(self, weights: np.ndarray, counts: np.ndarray | None) -> None:
+        n = condition_count(weights.shape[-1]) or 0
         pairs = np.arange(weights.shape[-1])
         self.incidence = sparse.csr_array(
             (np.ones(2 * len(pairs)), (np.concatenate(pair_indices(n)), np.tile(pairs, 2))), (n, len(pairs))
         )
         self.roots = np.sqrt(weights)[..., None, :]
         system = to_square(weights.astype(np.float64), n)
-        system[..., range(n), range(n)] = 2 * np.maximum(counts, 1) + system.sum(-1)
+        system[..., range(n), range(n)] = 2 * (1 if counts is None else np.maximum(counts, 1)) + system.sum(
+            -1
+        )
         self.factor = np.linalg.inv(np.linalg.cholesky(system)).mT
 
     def sums(self, vectors: np.ndarray) -> np.ndarray:
         """Per-condition sums, whose inner products are what whitening takes from the vectors' own."""
         flat = (vectors * self.roots).reshape(-1, vectors.shape[-1])
         return (self.incidence @ flat.T).T.reshape(*vectors.shape[:-1], -1) @ self.factor
+
+
+@lru_cache(maxsize=4)
+def _of_whole(n_pairs: int) -> _Whitening:
+    return _Whitening(np.ones((1, 1, n_pairs), np.int32), None)

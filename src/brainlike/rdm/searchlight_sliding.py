@@ -67,8 +67,8 @@ def _slide(patterns: np.ndarray, n: int, members: np.ndarray, out: np.ndarray, m
             running[:], sums[:] = 0, 0
         rows = left[: width * depth].reshape(width, depth)
         panels = right[: n_panels * depth * _PANEL].reshape(n_panels, depth, _PANEL)
-        _lay_out(patterns, changed, n_new, rows, panels, sums)
-        margins[sphere] = _ROUNDING * _standardise(sums, n, size, terms)
+        _lay_out(patterns, changed, int(n_new), rows, panels, sums)
+        margins[sphere] = _ROUNDING * _standardise(sums, n, int(size), terms)
         _update(rows, panels, n, terms, products, running, out[sphere])
 
 

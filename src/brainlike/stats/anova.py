@@ -1,12 +1,13 @@
-"""Analyses of variance, from statsmodels. They cover new samples of `over` only."""
+"""Analyses of variance. They cover new samples of `over` only."""
 
 from collections.abc import Callable, Iterator
 from itertools import combinations
+from math import prod
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import fdtrc
 
 from ..core.columns import Names, as_names
 from ..core.errors import InputError
@@ -57,7 +58,7 @@ def _anovas(
     table, values = long_table(data, [*by, *factors], over, value)
     place, places = places_of(table, by)
     effects = [" x ".join(term) for term in _terms(factors)]
-    # Our own names: formulas break on spaces, and AnovaRM drops a factor whose name contains the subject's.
+    # Our own names: formulas break on spaces.
     names = {name: f"f{i}" for i, name in enumerate(factors)}
     crossed = factors
     if over and analyse is _within:
@@ -113,23 +114,25 @@ def _between(design: pd.DataFrame, factors: list[str]) -> Iterator[dict[str, Any
 
 
 def _within(design: pd.DataFrame, factors: list[str]) -> Iterator[dict[str, Any]]:
-    from statsmodels.stats.anova import AnovaRM
-
-    table = AnovaRM(design, "y", "unit", factors).fit().anova_table
-    cube = design.set_index(["unit", *factors])["y"].to_xarray()
+    codes = design[["unit", *factors]].to_numpy()
+    cube = np.empty(codes.max(0) + 1)
+    cube[tuple(codes.T)] = design["y"]
     for term in _terms(factors):
-        f, dof, dof_error, p = table.loc[":".join(term), ["F Value", "Num DF", "Den DF", "Pr > F"]]
-        effect = cube.mean([name for name in factors if name not in term])
-        for name in term:
-            effect = effect - effect.mean(name)
-        errors = (effect - effect.mean("unit")).values.reshape(len(cube), -1)
-        result = {"F": f, "dof": dof, "dof_error": dof_error, "p": p, "note": ""}
+        axes = [1 + factors.index(name) for name in term]
+        effect = cube.mean(tuple(axis for axis in range(1, cube.ndim) if axis not in axes), keepdims=True)
+        for axis in axes:
+            effect = effect - effect.mean(axis, keepdims=True)
+        errors = (effect - effect.mean(0)).reshape(len(cube), -1)
+        dof = prod(cube.shape[axis] - 1 for axis in axes)
+        dof_error = dof * (len(cube) - 1)
+        f = len(cube) * np.square(effect.mean(0)).sum() / dof / (np.square(errors).sum() / dof_error)
+        result = {"F": f, "dof": dof, "dof_error": dof_error, "p": fdtrc(dof, dof_error, f), "note": ""}
         if np.abs(errors).max() <= NEGLIGIBLE:
-            result |= _noiseless(np.abs(effect.values).max() <= NEGLIGIBLE)
+            result |= _noiseless(np.abs(effect).max() <= NEGLIGIBLE)
             yield result | {"p_greenhouse_geisser": result["p"]}
         else:
             epsilon = np.square(errors).sum() ** 2 / (dof * np.square(errors.T @ errors).sum())
-            yield result | {"p_greenhouse_geisser": stats.f.sf(f, epsilon * dof, epsilon * dof_error)}
+            yield result | {"p_greenhouse_geisser": fdtrc(epsilon * dof, epsilon * dof_error, f)}
 
 
 def _noiseless(absent: bool) -> dict[str, Any]:

@@ -25,14 +25,16 @@ def fdr(p: Any) -> Any:
 
     A DataArray or a Series keeps its labels.
     """
-    from scipy.stats import false_discovery_control  # Slow to import, and Holm's users do not need it.
-
     values = as_numbers(p, "p")
     tested = ~np.isnan(values)
-    if ((values < 0) | (values > 1)).any():
-        raise InputError(f"p values lie between 0 and 1; got {np.nanmin(values):g} to {np.nanmax(values):g}.")
-    adjusted = np.full(values.shape, np.nan)
-    adjusted[tested] = false_discovery_control(values[tested])
+    found = values[tested]
+    order = found.argsort()[::-1]
+    descending, n = found[order], len(found)
+    if n and not 0 <= descending[-1] <= descending[0] <= 1:
+        raise InputError(f"p values lie between 0 and 1; got {descending[-1]:g} to {descending[0]:g}.")
+    found[order] = np.minimum.accumulate(descending * (n / np.arange(n, 0, -1)))
+    adjusted = values.copy()
+    adjusted[tested] = found
     if isinstance(p, xr.DataArray):
         return p.copy(data=adjusted)
     return pd.Series(adjusted, p.index, name=p.name) if isinstance(p, pd.Series) else adjusted
