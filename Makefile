@@ -1,4 +1,5 @@
 PYTHON ?= python3
+WORKERS ?= 2
 BIN := .venv/bin
 
 .PHONY: demo test lint bench
@@ -7,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/brainlike demo
 
 test: .venv/installed
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(WORKERS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -7,6 +8,20 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+gc.set_threshold(100_000)  # The libraries make a million lasting objects, not worth searching for garbage.
+
+_STUDY_OF_FIXTURE = {"masking_study": "masking", "occlusion_files": "occlusion"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep a file's tests on one worker, and all of one study's too, so that each fixture is built once."""
+    groups = {item.path: item.path.stem for item in items}
+    for fixture, study in _STUDY_OF_FIXTURE.items():
+        groups |= {item.path: study for item in items if fixture in item.fixturenames}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(groups[item.path]))
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -42,3 +42,5 @@ jobs:
           python-version: "3.11"
       - run: python -m pip install --editable ".[dev]"
       - run: python -m pytest --numprocesses 2
+        env:
+          OMP_NUM_THREADS: 1
