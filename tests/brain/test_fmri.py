@@ -9,7 +9,7 @@ import pytest
 from brain.planted_bold import blocks, response, save, series
 
 import brainlike as bl
-from brainlike.brain.fmri.design import drift_terms, high_pass, regressors, response_matrix
+from brainlike.brain.fmri.design import drift_terms, regressors, response_matrix
 from brainlike.brain.fmri.glm import fit_glm
 from brainlike.brain.volumes import Mask, check_same_grid
 from brainlike.rdm.noise import fit_whitener
@@ -115,13 +115,22 @@ def test_frames_and_events_have_one_response(tr, first):
     np.testing.assert_allclose(regressors(event, times)["a"], expected, atol=0.21 * lag)
 
 
+def test_paths_may_start_at_home(tmp_path, monkeypatch, rng):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    nibabel.Nifti1Image(rng.normal(100, 1, (2, 2, 2, 20)), np.eye(4)).to_filename(tmp_path / "run.nii")
+    nibabel.Nifti1Image(np.ones((2, 2, 2)), np.eye(4)).to_filename(tmp_path / "mask.nii")
+    assert bl.read_scans("~/run.nii", mask="~/mask.nii", tr=2.0).runs[0].values.shape == (20, 8)
+
+
 def test_the_high_pass_keeps_what_is_fast():
     times = np.arange(400.0)
     fast = np.cos(2 * np.pi * (times + 0.5) / 20)
-    left = high_pass(100 + fast + np.cos(times / 90 + 1), 1.0) - fast
+    values, drifts = 100 + fast + np.cos(times / 90 + 1), drift_terms(len(times), 1.0)
+    left = values - drifts @ (drifts.T @ values) - fast
     assert np.sqrt(np.mean(left**2)) < 0.03
     with pytest.raises(bl.InputError, match="for a period of 128 s, write 0.00781"):
-        high_pass(fast, 1.0, 128)
+        drift_terms(len(times), 1.0, 128)
 
 
 @pytest.mark.parametrize(

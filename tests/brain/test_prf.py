@@ -11,7 +11,7 @@ from scipy import ndimage, optimize, signal, stats
 from brainlike.brain.fmri.design import drift_terms, response_matrix
 from brainlike.brain.fmri.polar import polar_angles
 from brainlike.brain.fmri.prf import best_delay, fit_prfs
-from brainlike.brain.fmri.prf_model import field_overlaps, outlines
+from brainlike.brain.fmri.prf_model import outlines
 from brainlike.brain.fmri.prf_runs import MappingRun, mapping_run
 from brainlike.cli import main
 from brainlike.core.errors import InputError
@@ -31,6 +31,11 @@ def plain_overlaps(frames, x, y, sigma):
     return frames[:, ::-1] @ across @ up
 
 
+def field_overlaps(frames, fields):
+    shapes, (numbers,) = outlines([frames], SCREEN)
+    return shapes.overlaps(fields)[0, numbers]
+
+
 def bold(frames, fields=PLANTED):
     overlaps = np.column_stack([plain_overlaps(frames, *field) for field in fields])
     return 100 + 3 * response_matrix(len(frames), 1.5) @ overlaps
@@ -41,7 +46,7 @@ def test_overlaps_and_their_slopes_equal_sums_over_pixels(rng):
     frames /= frames.max()
     fields = np.r_[PLANTED, [(9, 1, 2), (1.1, 1.3, 0.05)], rng.uniform(0.3, 4, (30, 3))]
     expected = np.column_stack([plain_overlaps(frames, *field) for field in fields])
-    np.testing.assert_allclose(field_overlaps(frames, SCREEN, *fields.T), expected, atol=1e-7)
+    np.testing.assert_allclose(field_overlaps(frames, fields), expected, atol=1e-7)
     shapes, _ = outlines([frames], SCREEN)
     for slopes, change in zip(shapes.overlaps(fields, slopes=True)[1:], 1e-5 * np.eye(3), strict=True):
         step = change * np.c_[np.ones((len(fields), 2)), fields[:, 2]]
@@ -51,9 +56,7 @@ def test_overlaps_and_their_slopes_equal_sums_over_pixels(rng):
 
 def test_fine_apertures_give_the_overlaps_of_coarse_ones():
     fine = np.kron(WEDGE[10:16], np.ones((13, 13), bool))
-    np.testing.assert_allclose(
-        *(field_overlaps(one, SCREEN, *PLANTED.T) for one in (fine, WEDGE[10:16])), atol=1e-6
-    )
+    np.testing.assert_allclose(*(field_overlaps(one, PLANTED) for one in (fine, WEDGE[10:16])), atol=1e-6)
 
 
 def test_planted_fields_come_back_despite_drift_and_confounds(rng):
@@ -95,9 +98,7 @@ def test_noisy_fits_reach_scipys_optimum_whatever_the_chunks(rng):
 
 def test_a_late_response_is_found_unless_the_design_cannot_tell():
     def delay_of(frames, late):
-        values = mapping_run(bold(frames), frames, 1.5, delay=late).response @ field_overlaps(
-            frames, SCREEN, *PLANTED.T
-        )
+        values = mapping_run(bold(frames), frames, 1.5, delay=late).response @ field_overlaps(frames, PLANTED)
         return best_delay(lambda delay: [mapping_run(values, frames, 1.5, delay=delay)], SCREEN, grid=PLANTED)
 
     assert delay_of(np.concatenate([WEDGE, RING]), 1.6) == pytest.approx(1.6, abs=0.1)

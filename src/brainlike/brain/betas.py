@@ -34,7 +34,7 @@ def read_betas(
     if mask is None:
         values = np.asarray(image.dataobj).reshape(-1, image.shape[3]).T
     else:
-        inside = mask if isinstance(mask, Mask) else read_mask(on_disk(mask), label, image)
+        inside = mask if isinstance(mask, Mask) else read_mask(mask, label, image)
         values = masked(image, inside)
     frame = {} if table is None else table.frame
     # A log's own `trial`, `time` or `channel` must not pass for an axis.

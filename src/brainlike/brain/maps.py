@@ -8,7 +8,7 @@ from typing import Any
 import nibabel
 import numpy as np
 
-from .volumes import Mask, check_same_grid
+from .volumes import Mask
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,6 @@ class Maps:
 
     def on(self, other: Mask) -> np.ndarray:
         """The values of another mask's voxels, which must all be among its own."""
-        check_same_grid(self.mask, other)
         return self.values[other.among(self.mask)]
 
     def image(self, names: Sequence[str]) -> nibabel.Nifti1Image:

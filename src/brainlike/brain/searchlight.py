@@ -3,13 +3,13 @@
 import os
 from collections.abc import Mapping
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 import nibabel
 import numpy as np
 
 from ..core.errors import InputError, check_choice, warn
+from ..core.paths import on_disk
 from ..rdm.comparison import check_comparable
 from ..rdm.compute import checked_design
 from ..rdm.intake import as_numbers
@@ -130,7 +130,7 @@ def _spheres(mask: Mask, space: Space, radius_mm: float) -> Spheres:
 
 def _as_image(source: Any, what: str) -> Any:
     if isinstance(source, str | os.PathLike):
-        return read_volumes(Path(source).expanduser())
+        return read_volumes(on_disk(source))
     if not isinstance(source, nibabel.spatialimages.SpatialImage):
         raise InputError(f"{what} must be a NIfTI image or a path; got {type(source).__name__}.")
     if source.affine is None:

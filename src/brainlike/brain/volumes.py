@@ -10,8 +10,10 @@ from typing import Any
 import nibabel
 import numpy as np
 
+from ..core.atomic import PathLike
 from ..core.errors import InputError, reading, warn
 from ..core.memory import check_size
+from ..core.paths import on_disk
 from .glmsingle import SUFFIXES as ARRAYS
 from .glmsingle import open_betas
 
@@ -98,9 +100,9 @@ def read_volumes(path: Path) -> Any:
     return loaded
 
 
-def read_mask(path: Path | str, label: int | str | None = None, grid: Any = None) -> Mask:
+def read_mask(path: PathLike, label: int | str | None = None, grid: Any = None) -> Mask:
     """A binary mask, one `label` of an atlas, or one region of a BrainVoyager VOI file on a VTC's `grid`."""
-    if has_format(path := Path(path), ".voi"):
+    if has_format(path := on_disk(path), ".voi"):
         from .fmri.brainvoyager import read_voi
 
         return read_voi(path, label, grid)

@@ -1,6 +1,7 @@
 """Which image files there are, and the condition that each stands for."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from unicodedata import normalize
@@ -18,6 +19,16 @@ SUFFIXES = (
 )
 # Photographs that Pillow cannot read. Passing over them would lose conditions unnoticed.
 _FOREIGN = (".heic", ".heif", ".jxl")
+
+
+def is_image_name(name: str) -> bool:
+    return name.lower().endswith(SUFFIXES)
+
+
+def bare_name(name: str) -> str:
+    """Less the folder, of any system, and an image extension."""
+    name = re.split(r"[/\\]", name)[-1]
+    return name.rpartition(".")[0] if is_image_name(name) else name
 
 
 def find_images(images: Images) -> dict[str, Path]:

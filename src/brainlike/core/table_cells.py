@@ -7,13 +7,12 @@ from collections import Counter
 from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Any, NamedTuple, cast
-from zipfile import ZipFile
 
 import numpy as np
 from bs4 import UnicodeDammit
 
 from .errors import InputError, listing, suggestion, warn
-from .memory import check_size
+from .memory import check_size, unpacked_bytes
 from .table_numbers import Cell, is_number
 
 MOST_BYTES = 500_000_000
@@ -151,8 +150,8 @@ def workbook_rows(path: Path, sheet: str | None) -> list[Row]:
     from openpyxl import load_workbook
 
     try:
+        check_size(f"{path}: unpacked, it", unpacked_bytes(path))
         with path.open("rb") as file:
-            check_size(f"{path}: unpacked, it", sum(part.file_size for part in ZipFile(file).infolist()))
             book = load_workbook(file, read_only=True, data_only=True)
             if sheet is not None and sheet not in book.sheetnames:
                 raise InputError(f"{path}: has no sheet {sheet!r}. {suggestion(sheet, book.sheetnames)}")

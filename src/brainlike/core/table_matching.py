@@ -11,7 +11,7 @@ import numpy as np
 
 from .atomic import PathLike
 from .errors import InputError, listing, suggestion
-from .image_files import SUFFIXES
+from .image_files import bare_name
 from .labels import as_label
 
 
@@ -58,9 +58,8 @@ def match_names(labels: Sequence[str], images: Iterable[PathLike], where: Callab
 
 def _parts(name: str) -> list[str]:
     """The stem, then the folders from the inside out. Only an image's extension is one: `v1.5` is a stem."""
-    *folders, last = re.split(r"[/\\]", name)
-    stem = last.rpartition(".")[0] if last.lower().endswith(SUFFIXES) else last
-    return [stem, *(folder.casefold() for folder in reversed(folders) if folder not in ("", ".", ".."))]
+    folders = [folder for folder in re.split(r"[/\\]", name)[:-1] if folder not in ("", ".", "..")]
+    return [bare_name(name), *(folder.casefold() for folder in reversed(folders))]
 
 
 def _shared_folders(first: str, second: str) -> int:

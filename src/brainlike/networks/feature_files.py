@@ -12,13 +12,13 @@ import xarray as xr
 
 from ..core.atomic import PathLike
 from ..core.errors import InputError, check_choice, listing, suggestion
-from ..core.image_files import Images
+from ..core.image_files import Images, bare_name
 from ..core.labels import as_label, as_labels, check_unique, natural_sorted, positions
 from ..core.name_lists import read_names
 from ..core.paths import on_disk
 from ..core.table_cells import WORKBOOKS
 from ..core.table_matching import match_names
-from ..rdm.files.rows import Stated, bare_name, positional_labels, stated_conditions
+from ..rdm.files.rows import Stated, positional_labels, stated_conditions
 from ..rdm.metrics import PLAIN_METRICS
 from ..rdm.rdms import RDMs
 from .feature_layouts import from_arrays, from_table

@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from ..core.errors import InputError, listing, warn
+from ..core.image_files import bare_name
 from ..core.labels import as_labels
 from ..core.table_header import counts_up, names_images
 from ..core.table_numbers import is_number, stands_for_no_number
 from ..core.tables import Table, read_table
 from ..rdm.array_files import read_arrays
-from ..rdm.files.rows import bare_name, texts_in
+from ..rdm.files.rows import texts_in
 from ..rdm.files.variables import Unreadable, Variables, is_numeric
 
 Layout = tuple[dict[str, np.ndarray], list[str]]

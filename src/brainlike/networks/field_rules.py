@@ -10,6 +10,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils.weak import WeakIdKeyDictionary
 
 from .extents import Extent
+from .running import tensors_in
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,8 @@ class FieldTracker(TorchFunctionMode):
         kwargs = kwargs or {}
         result = func(*args, **kwargs)
         name = getattr(func, "__name__", "").strip("_")
-        sources = [tensor for tensor in _tensors([args, list(kwargs.values())]) if tensor in self.fields]
-        outputs = _tensors(args[0] if name == "setitem" else result)
+        sources = [tensor for tensor in tensors_in([args, kwargs]) if tensor in self.fields]
+        outputs = list(tensors_in(args[0] if name == "setitem" else result))
         if sources and outputs and name not in _SHAPE_ONLY:
             field = _after(name, sources, [self.fields[s] for s in sources], outputs[0], args, kwargs)
             for output in outputs:
@@ -84,12 +85,6 @@ class FieldTracker(TorchFunctionMode):
                     self.fields[output._base] = Lost(f"{name} on a part of a tensor")
                 self.fields[output] = field
         return result
-
-
-def _tensors(value: Any) -> list[torch.Tensor]:
-    if isinstance(value, list | tuple):
-        return [tensor for item in value for tensor in _tensors(item)]
-    return [value] if isinstance(value, torch.Tensor) else []
 
 
 def _after(

@@ -94,7 +94,7 @@ def probe(replica: nn.Module, names: Iterable[str]) -> Probe:
 
     def hook(name: str, module: nn.Module, inputs: Any, output: Any) -> None:
         calls[name] += 1
-        tensor = next(_tensors(output), None)
+        tensor = next(tensors_in(output), None)
         if tensor is not None and observers[0](name, calls[name], tensor):
             raise _Done
 
@@ -113,9 +113,9 @@ def probe(replica: nn.Module, names: Iterable[str]) -> Probe:
     return run
 
 
-def _tensors(output: Any) -> Iterator[torch.Tensor]:
+def tensors_in(output: Any) -> Iterator[torch.Tensor]:
     if isinstance(output, torch.Tensor):
         yield output
     elif isinstance(output, tuple | list | Mapping):
         for item in output.values() if isinstance(output, Mapping) else output:
-            yield from _tensors(item)
+            yield from tensors_in(item)

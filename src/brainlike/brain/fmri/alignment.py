@@ -73,15 +73,20 @@ class Alignment:
 
     def steps(self, motion: bool) -> list[str]:
         moved = "Every volume was rigidly registered to the participant's first, by correlation."
-        steps = [moved * motion, self.registration, "Volumes were resampled once, with cubic splines."]
+        steps = [
+            moved if motion else "",
+            self.registration,
+            "Volumes were resampled once, with cubic splines.",
+        ]
         return [step for step in steps if step]
 
     def remarks(self, motion: np.ndarray | None) -> list[str]:
         if motion is None:
             return []
         jump = _displacements(motion).max()
-        large = jump > np.linalg.norm(self.grid.affine[:3, :3], axis=0).min()
-        return [f"the head moved by {jump:.1f} mm between two volumes, more than a voxel."] * bool(large)
+        if jump <= np.linalg.norm(self.grid.affine[:3, :3], axis=0).min():
+            return []
+        return [f"the head moved by {jump:.1f} mm between two volumes, more than a voxel."]
 
 
 def _displacements(motion: np.ndarray) -> np.ndarray:
@@ -116,12 +121,11 @@ def align(first: Path, drop: int, template: Path | None = None, anatomy: Path | 
             matrix = register(target, head, same_head=False)
         else:  # A run may cover only a part of the head, so its points are the ones to look up.
             own = _one_volume(anatomy)
-            matrix = np.linalg.inv(register(head, own, same_head=True)) @ register(
-                target, own, same_head=False
-            )
+            from_own = np.linalg.inv(register(head, own, same_head=True))
+            matrix = from_own @ register(target, own, same_head=False)
     except InputError as error:
         raise InputError(f"{first} to {template}: {error}") from error
-    through = " through the anatomy" * bool(anatomy)
+    through = " through the anatomy" if anatomy else ""
     step = f"Runs were registered{through} to {template.name} by an affine transform (mutual information)."
     everywhere = Mask(np.ones(target.shape[:3], bool), target.affine, str(template))
     found = Alignment(reference, grid, everywhere, matrix, step)

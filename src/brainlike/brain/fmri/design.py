@@ -67,12 +67,3 @@ def nuisance_terms(
     centred /= np.linalg.norm(centred, axis=0)
     basis, sizes, _ = np.linalg.svd(centred - drifts @ (drifts.T @ centred), full_matrices=False)
     return np.hstack([drifts, basis[:, sizes > 1e-7]])
-
-
-def high_pass(
-    values: np.ndarray, tr: float, highpass: float | None = HIGHPASS, confounds: np.ndarray | None = None
-) -> np.ndarray:
-    """Take the mean, the drifts and any confounds out of values (time, ...)."""
-    rows = np.asarray(values, float).reshape(len(values), -1)
-    terms = nuisance_terms(len(rows), tr, highpass, confounds)
-    return (rows - terms @ (terms.T @ rows)).reshape(np.shape(values))

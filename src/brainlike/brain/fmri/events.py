@@ -1,5 +1,6 @@
 """A run's tables: its events and its confounds."""
 
+import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.errors import InputError, suggestion
+from ...core.paths import on_disk
 from ...core.table_header import name_key
 from ...core.tables import TableLike, read_table
 from ..volumes import has_format
@@ -21,7 +23,7 @@ def read_events(events: TableLike, tr: float, stimulus: str, baseline: Sequence[
 
     The other columns stay, as text, and the table's own `trial_type` as `written_trial_type`.
     """
-    source = Path(events) if isinstance(events, str | Path) else None
+    source = on_disk(events) if isinstance(events, str | os.PathLike) else None
     if source and has_format(source, ".prt"):
         from .brainvoyager import read_prt
 

@@ -9,6 +9,7 @@ from scipy.special import stdtr
 from ...core.errors import InputError, listing, suggestion
 from ...core.labels import as_label, as_labels, natural_sorted
 from ...rdm.compute import compute_rdms
+from ...rdm.metrics import WHITENED_METRICS
 from ...rdm.noise import Residuals
 from ...rdm.rdms import RDMs
 from ..volumes import Mask
@@ -77,7 +78,7 @@ class Fits:
         return Residuals.pooled(parts) if parts else None
 
     def noise_for(self, metric: str) -> Residuals | None:
-        return self.residuals() if metric in ("crossnobis", "mahalanobis") else None
+        return self.residuals() if metric in WHITENED_METRICS else None
 
     def rdms(self, conditions: Sequence[str] | None = None, metric: str = "crossnobis") -> RDMs:
         """The RDM of these conditions, or of all. The whitened metrics take the noise from the residuals."""
@@ -112,5 +113,7 @@ class Fits:
         return Contrast(effect / len(runs), t, stdtr(dof, -t), dof)
 
     def _check_known(self, names: Sequence[str]) -> None:
-        for name in set(names) - set(known := self.conditions):
-            raise InputError(f"No run has an event of {name!r}. {suggestion(name, known)}")
+        known = self.conditions
+        for name in names:
+            if name not in known:
+                raise InputError(f"No run has an event of {name!r}. {suggestion(name, known)}")

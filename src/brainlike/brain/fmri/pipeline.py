@@ -12,6 +12,7 @@ import numpy as np
 
 from ...core.atomic import PathLike
 from ...core.errors import InputError, listing, warn
+from ...core.paths import on_disk
 from ...core.tables import TableLike
 from ..volumes import (
     Mask,
@@ -56,19 +57,19 @@ def read_scans(
     With `stimulus=None`, no events are read. `options` are the fields of `Processing`.
     """
     settings = Processing.of(options)
-    if not (paths := [Path(path) for path in _listed(bold)]):
+    if not (paths := [on_disk(path) for path in _listed(bold)]):
         raise InputError("bold names no run.")
     tables = _one_each("events", events, len(paths)), _one_each("confound_files", confound_files, len(paths))
     files = [
-        RunFiles(path, own, Path(confounds) if confounds else None, str(number))
+        RunFiles(path, own, on_disk(confounds) if confounds else None, str(number))
         for number, (path, own, confounds) in enumerate(zip(paths, *tables, strict=True), 1)
     ]
     alignment = alignment_of(paths[0], settings, template, anatomy)
-    grid = open_volumes(Path(template or paths[0]))
+    grid = open_volumes(on_disk(template or paths[0]))
     if mask is None:
         mask = Mask(np.ones(grid.shape[:3], bool), grid.affine, str(template or paths[0]))
     elif not isinstance(mask, Mask):
-        mask = read_mask(Path(mask), label, grid)
+        mask = read_mask(mask, label, grid)
     return scans_of(files, mask, settings, stimulus, alignment)
 
 
@@ -93,7 +94,7 @@ def alignment_of(
         return None
     from .alignment import align
 
-    return align(first, settings.drop, *(Path(one) if one else None for one in (template, anatomy)))
+    return align(first, settings.drop, *(on_disk(one) if one else None for one in (template, anatomy)))
 
 
 def scans_of(
@@ -120,7 +121,8 @@ def scans_of(
             mean = values.mean(0, dtype=float).astype(values.dtype)
             values = (values - mean) * (100 / mean)
         runs[index] = replace(run, values=values)
-    steps += ["Each voxel was scaled to percent of its mean in the run."] * settings.scale
+    if settings.scale:
+        steps.append("Each voxel was scaled to percent of its mean in the run.")
     if settings.highpass:
         steps.append(f"Drifts below {settings.highpass:.3g} Hz were modelled with cosines.")
     quality = alignment.quality([run.motion for run in runs if run.motion is not None]) if alignment else {}
@@ -141,12 +143,12 @@ def _run(
     image = read_volumes(path)
     check_series(image)
     if (count := image.shape[3]) - drop < _LEAST_VOLUMES:
-        raise InputError(
-            f"{path}: has {count} volumes{f', of which {drop} are dropped' * bool(drop)}; too few."
-        )
+        dropped = f", of which {drop} are dropped" if drop else ""
+        raise InputError(f"{path}: has {count} volumes{dropped}; too few.")
     timing = timing_of(path, image, settings.model_copy(update={"tr": files.tr or settings.tr}))
     times = timing.start + timing.tr * np.arange(drop, count)
-    steps += [f"The first {drop} volumes of each run were left out."] * bool(drop)
+    if drop:
+        steps.append(f"The first {drop} volumes of each run were left out.")
     if timing.slices is not None:
         steps.append("Slices were moved to the middle of the acquisition with cubic splines.")
     steps.append(f"The TR was {timing.tr:g} s, and volumes were modelled at {timing.start:.3g} s into it.")
@@ -163,8 +165,10 @@ def _run(
         steps += alignment.steps(settings.motion)
         notes += [f"Run {files.label}: {note}" for note in alignment.remarks(motion)]
 
-    confounds = [] if motion is None or not settings.confounds else [motion]
-    steps += ["The six motion estimates were confounds."] * len(confounds)
+    confounds = []
+    if motion is not None and settings.confounds:
+        confounds.append(motion)
+        steps.append("The six motion estimates were confounds.")
     if settings.confounds and (table := files.confounds or confounds_of(path)):
         frame = read_confounds(table, settings.confounds, count)
         confounds.append(frame.to_numpy()[drop:])

@@ -64,9 +64,8 @@ def _disc(apertures: np.ndarray, screen: Screen) -> tuple[np.ndarray, np.ndarray
 
 def _first_direction(shown: np.ndarray, angles: np.ndarray) -> float:
     shown = shown[shown.any(1)]
-    directions = (shown @ np.cos(np.radians(angles)) + 1j * (shown @ np.sin(np.radians(angles)))) / shown.sum(
-        1
-    )
+    radians = np.radians(angles)
+    directions = (shown @ np.cos(radians) + 1j * (shown @ np.sin(radians))) / shown.sum(1)
     if not len(shown) or np.quantile(np.abs(directions), 0.1) < _LEAST_DIRECTED:
         raise InputError("Polar angles need runs of one wedge, but these apertures show something else.")
     # Pixels blur a wedge's centre by a degree or so.

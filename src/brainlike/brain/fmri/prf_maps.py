@@ -83,14 +83,15 @@ def retinotopic_maps(
     runs = runs_at(delay := best_delay(runs_at, screen, grid=grid) if delay is None else delay)
     polar = [polar_angles([runs[index] for index in wedges], screen, conditions)] if len(wedges) else []
     table = pd.concat([fit_prfs(runs, screen, grid=grid, refine_above=refine_above), *polar], axis=1)
-    steps = [f"Polar angles were mapped by cross-correlation with {conditions} conditions."] * len(polar)
+    steps = [f"Polar angles were mapped by cross-correlation with {conditions} conditions."] if polar else []
     steps.append(
         "A circular Gaussian population receptive field with a positive gain was fitted to each voxel's "
         f"mapping runs, on a grid and then, from {refine_above:.0%} of variance explained, "
         "by Gauss-Newton steps."
     )
-    how = "by a delay fitted to the best voxels" if fitted else f"by {delay:g} s"
-    steps += [f"For the mapping runs, the HRF was shifted {how}."] * bool(fitted or delay)
+    if fitted or delay:
+        how = "by a delay fitted to the best voxels" if fitted else f"by {delay:g} s"
+        steps.append(f"For the mapping runs, the HRF was shifted {how}.")
     return VoxelMaps(scans.mask, table, steps, scans.notes, delay)
 
 

@@ -86,16 +86,6 @@ def outlines(runs: Sequence[np.ndarray], screen: Screen) -> tuple[Outlines, list
     return Outlines(*screen.edges((rows, columns)), starts, *joined), numbers
 
 
-def field_overlaps(
-    apertures: np.ndarray, screen: Screen, x: ArrayLike, y: ArrayLike, sigma: ArrayLike
-) -> np.ndarray:
-    """(frame, field): the share of each Gaussian field that each frame covers, from 0 to 1."""
-    shapes, (numbers,) = outlines([apertures], screen)
-    return shapes.overlaps(as_fields(np.stack(np.broadcast_arrays(x, y, sigma), -1).reshape(-1, 3)))[
-        0, numbers
-    ]
-
-
 def as_fields(fields: ArrayLike) -> np.ndarray:
     fields = np.asarray(fields, float)
     if fields.shape[1:] != (3,) or not np.isfinite(fields).all() or (fields[:, 2] <= 0).any():

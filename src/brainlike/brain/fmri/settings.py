@@ -1,14 +1,15 @@
 """How runs are read, corrected and modelled, as the library and study files both state it."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, NonNegativeInt, PlainValidator, PositiveFloat, TypeAdapter
 
 from ..options import Amount, Names, Options
 
 HIGHPASS = 1 / 128
-HRFS = ("spm", "glover")
-NOISE_MODELS = ("ar1", "ols")
+Hrf = Literal["spm", "glover"]
+NoiseModel = Literal["ar1", "ols"]
+HRFS, NOISE_MODELS = get_args(Hrf), get_args(NoiseModel)
 
 
 def _columns(value: Any) -> bool | list[str]:
@@ -32,5 +33,5 @@ class Processing(Options):
     confounds: Annotated[bool | list[str], PlainValidator(_columns)] = True
     """Columns of the confounds table, with `*` for any text. By default, those of head motion."""
     baseline: Names = Field(default=["baseline", "fixation", "rest"])
-    hrf: Literal["spm", "glover"] = "spm"
-    noise: Literal["ar1", "ols"] = "ar1"
+    hrf: Hrf = "spm"
+    noise: NoiseModel = "ar1"

@@ -31,7 +31,7 @@ def timing_of(path: Path, image: Any, settings: Processing) -> Timing:
     facts: dict[str, Any] = {}
     for sidecar in reversed(descriptions(path)):
         with reading(sidecar, "JSON"):
-            own = dict(json.loads(sidecar.read_text("utf-8-sig")))
+            own = dict(json.loads(sidecar.read_bytes()))
             numbers = {"RepetitionTime": float, "StartTime": float, "SliceTiming": _numbers}
             facts |= own | {key: read(own[key]) for key, read in numbers.items() if key in own}
     if "VolumeTiming" in facts:

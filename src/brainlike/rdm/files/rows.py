@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import InputError, listing
-from ...core.image_files import SUFFIXES, Images, find_images
+from ...core.image_files import Images, bare_name, find_images, is_image_name
 from ...core.labels import as_label, as_labels, check_unique, positions
 from .variables import Unreadable, Variables, is_cell, is_numeric, is_text
 
@@ -100,19 +100,9 @@ def texts_in(variable: object) -> list[str]:
     return []
 
 
-def _is_image_name(name: str) -> bool:
-    return name.lower().endswith(SUFFIXES)
-
-
 def image_labels(labels: tuple[str, ...]) -> tuple[str, ...]:
     """The same labels, with those that name an image file as that image's condition."""
-    return tuple(bare_name(label) if _is_image_name(label) else label for label in labels)
-
-
-def bare_name(name: str) -> str:
-    """Less the folder, of any system, and an image extension."""
-    name = re.split(r"[/\\]", name)[-1]
-    return name.rpartition(".")[0] if _is_image_name(name) else name
+    return tuple(bare_name(label) if is_image_name(label) else label for label in labels)
 
 
 def positional_labels(n_rows: int, stated: Stated | None) -> tuple[tuple[str, ...], str]:
