@@ -3,6 +3,7 @@ from itertools import combinations
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from matplotlib import pyplot
@@ -10,8 +11,10 @@ from matplotlib.figure import Figure
 from scipy.spatial.distance import pdist, squareform
 
 import brainlike as bl
+from brainlike.plot.layout import plot_fields
 from brainlike.plot.mds import classical_mds
 from brainlike.plot.scores import score_figure
+from brainlike.plot.style import plain
 
 matplotlib.use("agg")
 
@@ -82,3 +85,32 @@ def test_mds_tolerates_missing_and_negative_cells(rng):
     flawed = distances - distances.mean()
     flawed[:3] = np.nan
     assert np.corrcoef(pdist(classical_mds(squareform(flawed))[0]), distances)[0, 1] > 0.98
+
+
+def apart(texts):
+    boxes = [text.get_window_extent() for text in texts]
+    return not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+
+
+def test_many_models_are_ranked_and_each_keeps_its_name_and_score(rng):
+    data = scores(rng, model=70, region=2)
+    figure = score_figure(data, ["model"], "rho", Figure())
+    figure.draw_without_rendering()
+    names = [text.get_text() for text in figure.axes[0].get_yticklabels()]
+    assert names == data["mean"].mean("region").to_series().sort_values(ascending=False).index.tolist()
+    assert apart(figure.axes[0].get_yticklabels())
+    for region, panel in enumerate(figure.axes):
+        np.testing.assert_array_equal(panel.lines[0].get_xdata(), data["mean"].sel(model=names)[:, region])
+
+
+@pytest.mark.parametrize("count", [43, 150])
+def test_the_layers_of_receptive_fields_do_not_overlap(count):
+    layers = pd.DataFrame({"layer": [f"layer{n}.conv" for n in range(count)], "degrees": 1.0, "pixels": 3})
+    figure = plot_fields({"deep": layers}, {}, 19.5, Figure())
+    figure.draw_without_rendering()
+    assert len(figure.axes[0].get_xticklabels()) >= 43 and apart(figure.axes[0].get_xticklabels())
+
+
+def test_names_break_between_their_parts():
+    assert plain("resnet34.a1_in1k", 13) == "resnet34.a1_\nin1k"
+    assert plain("p = 0.326", 7) == "p =\n0.326"

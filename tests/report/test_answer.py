@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import brainlike as bl
-from brainlike.report.answer import findings
-from brainlike.report.comparison import Comparison, Region, RegionResult
+from brainlike.report.compare.answer import findings
+from brainlike.report.compare.findings import Comparison, Region, RegionResult
 from brainlike.report.wording import p_clause
 
 N, PAIRS = 20, 190

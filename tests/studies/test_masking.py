@@ -265,3 +265,18 @@ def test_every_key_of_the_template_exists(tmp_path):
     with pytest.raises(StudyError) as error:
         settings.Settings.checked(tomllib.loads(text), tmp_path)
     assert all(re.search("(?i)no such|no file matches", problem) for problem in error.value.problems)
+
+
+def test_ignoring_empty_cells_holds_for_behaviour_as_for_eeg(own, tmp_path):
+    from brainlike.studies.masking import behaviour, stimuli
+
+    study = own.study()
+    design = stimuli.design(study.images, study.stimuli, study.design.states)
+    options = {"columns": None, "image": "shown", "state": "soa", "states": study.design.states}
+    options |= {"correct": "correct", "response": "response", "responses": None}
+    clean = {subject: [own.folder / f"{subject}.log.csv"] for subject in "123"}
+    paused = {subject: [tmp_path / f"{subject}.csv"] for subject in clean}
+    for subject, (log,) in clean.items():
+        paused[subject][0].write_text(f"{log.read_text()}n/a,0,False\n")
+    found, expected = (behaviour.humans(logs, design, options, ["n/a"], True) for logs in (paused, clean))
+    pd.testing.assert_frame_equal(found.humans, expected.humans)

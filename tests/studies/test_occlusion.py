@@ -150,7 +150,8 @@ def test_a_rerun_removes_its_old_maps_and_leaves_the_users(own, tmp_path):
 
 def test_scenes_that_are_occluded_elsewhere_are_refused(tmp_path, rng):
     from brainlike.stimuli.boxes import Occluder, quadrant
-    from brainlike.studies.occlusion.scenes import reference_size, scenes
+    from brainlike.studies.occlusion.scenes import scenes
+    from brainlike.studies.stimulus_steps import reference_size
 
     for name in "ab":
         scene = Image.fromarray(rng.integers(0, 255, (16, 16), np.uint8))
@@ -158,8 +159,8 @@ def test_scenes_that_are_occluded_elsewhere_are_refused(tmp_path, rng):
     assert "occluded already" in scenes(tmp_path, quadrant("lower-left")).notes[0]
     with pytest.raises(bl.InputError, match="blank in its lower-left quadrant"):
         scenes(tmp_path, quadrant("lower-right"))
-    with pytest.raises(bl.InputError, match="is also the scene"):
-        reference_size(tmp_path, tmp_path)
+    with pytest.raises(bl.InputError, match="is also the stimulus"):
+        reference_size(tmp_path, tmp_path, ["a", "b"])
 
 
 def test_only_a_new_network_or_participant_is_computed(own, tmp_path):

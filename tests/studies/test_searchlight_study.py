@@ -28,13 +28,7 @@ def write_volumes(experiment, subject, affine=AFFINE):
 
 @pytest.fixture(autouse=True)
 def _only_the_searchlights_figure(monkeypatch):
-    monkeypatch.setattr(
-        "brainlike.report.sections._SECTIONS", {"Methods": list_nothing, "Provenance": list_nothing}
-    )
-
-
-def list_nothing(comparison):
-    return []
+    monkeypatch.setattr("brainlike.report.compare.sections._SECTIONS", {})
 
 
 def test_a_group_finds_the_planted_place_and_layer(tmp_path):

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from ..core.errors import InputError, listing
+from .options import comma_list
 from .printing import show
 
 
@@ -66,10 +67,6 @@ def _given(**settings: Any) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if value is not None}
 
 
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
-
-
 def split_key(text: str) -> tuple[Path, str | None]:
     """A key follows the file's extension, which tells its colon from a drive's."""
     match = re.fullmatch(r"(.+?\.\w+):([^/\\]+)", text)
@@ -85,7 +82,7 @@ def _brain_files(files: list[str], dims: list[str]) -> list[dict[str, Any]]:
         _given(
             rdms=FilePattern(Path(), str(path)).per_participant().text,
             key=key,
-            dims=_names(dims[index % len(dims)]) or None,
+            dims=comma_list(dims[index % len(dims)]) or None,
         )
         for index, (path, key) in enumerate(map(split_key, files))
     ]
@@ -97,8 +94,8 @@ def _networks(networks: list[str], layers: list[str]) -> list[dict[str, Any]]:
         owner, _, names = text.rpartition("=")
         if owner and owner not in wanted:
             raise InputError(f"--layers {text}: {owner!r} is not among the networks, {listing(networks)}.")
-        if not _names(names):
+        if not comma_list(names):
             raise InputError(f"--layers {text!r} names no layer.")
         for name in [owner] if owner else wanted:
-            wanted[name] += _names(names)
+            wanted[name] += comma_list(names)
     return [_given(name=name, layers=wanted[name] or None) for name in networks]

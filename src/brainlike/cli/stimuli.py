@@ -8,6 +8,7 @@ from typer import Argument, Context, Option, Typer
 from .. import __version__
 from ..core.errors import InputError, check_choice, check_count
 from ..core.limits import MOST_REPEATS
+from .options import comma_list
 from .printing import show
 
 stimuli = Typer(help="Make an experiment's stimuli.", no_args_is_help=True, rich_markup_mode=None)
@@ -68,7 +69,7 @@ def masking(
     check_count("--mask-pool", mask_pool, masks_per_trial)
     timing = Timing(refresh_hz, fixation_ms, stimulus_ms, mask_ms, masks_per_trial, interval_ms)
     states = mask_states(gap_ms or [0])
-    names = None if categories is None else _names(categories)
+    names = None if categories is None else comma_list(categories)
     if source.suffix.lower() == ".json":
         if object_masks:
             raise InputError("--object-masks goes with a folder of pictures; a COCO file has its own.")
@@ -86,7 +87,7 @@ def masking(
     made = masking_stimuli(
         objects.cut_objects(marked, size=size, object_size=object_size or None),
         scenes=None if scenes is None else objects.read_scenes(scenes, size),
-        levels=_names(levels),
+        levels=comma_list(levels),
         grey=grey,
         match_mean=match_mean,
         masks=mask_pool,
@@ -104,7 +105,7 @@ def masking(
             blocks=blocks,
             masks=made.masks,
             timing=timing,
-            trigger_by=_names(trigger_by),
+            trigger_by=comma_list(trigger_by),
         )
         for participant in range(1, participants + 1)
     }
@@ -171,7 +172,3 @@ def _edges(text: str) -> tuple[float, float, float, float]:
     except ValueError as error:
         raise InputError(f"--occluder takes four numbers, as in 0.5,0.5,1,1; got {text!r}.") from error
     return left, top, right, bottom
-
-
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]

@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..core.errors import InputError
+from .options import comma_list
 
 
 def train(
@@ -74,7 +75,7 @@ def train(
         size=size,
         validation=validation,
         images=images,
-        classes=None if classes is None else [name.strip() for name in classes.split(",") if name.strip()],
+        classes=None if classes is None else comma_list(classes),
         min_size=min_size,
         occlude=occlude,
         epochs=epochs,

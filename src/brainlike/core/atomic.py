@@ -70,3 +70,9 @@ def replacing_in(folder: PathLike) -> Iterator[Path]:
     finally:
         if not existed and target.is_dir() and not any(target.iterdir()):
             target.rmdir()
+
+
+def remove_scratch(folder: Path) -> None:
+    """Remove what killed runs left there."""
+    for scratch in folder.glob(f"{SCRATCH_PREFIX}*"):
+        shutil.rmtree(scratch, ignore_errors=True)

@@ -1,6 +1,6 @@
 """Accuracy by condition: every observer, and their mean."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,15 +13,22 @@ Groups = Mapping[str, Mapping[str, np.ndarray]]
 
 
 def plot_accuracy(
-    shown: Mapping[str, Groups], chance: float, row: str, figure: Figure | None = None
+    shown: Mapping[str, Groups],
+    chance: float,
+    row: str,
+    ordered: Collection[str],
+    figure: Figure | None = None,
 ) -> Figure:
-    """A panel for each key, a row for each condition, and a colour for each group."""
+    """A panel for each key, a row for each condition, and a colour for each group.
+
+    In the `ordered` panels, the colours show the groups' order.
+    """
     lines = max(sum(map(len, groups.values())) for groups in shown.values())
     figure, axes, _ = panels(figure, len(shown), (5.2, max(3.0, 1.6 + 0.17 * lines)))
     for number, (axis, (title, groups)) in enumerate(zip(axes, shown.items(), strict=True)):
         conditions = list(next(iter(groups.values())))
         step, handles = 0.8 / len(groups), []
-        palette = colours(len(groups), ordered=title == "Networks")
+        palette = colours(len(groups), ordered=title in ordered)
         for index, (colour, values) in enumerate(zip(palette, groups.values(), strict=True)):
             for level, condition in enumerate(conditions):
                 scores, y = 100 * values[condition], level - 0.4 + (index + 0.5) * step

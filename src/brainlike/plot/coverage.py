@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from .style import PAGE_INCHES, SMALL, colours, panels, plain
 
 _MOST_COLUMNS, _PANEL_INCHES = 5, 3.2
-_GAP, _HEADING_INCHES, _LEGEND_INCHES = 0.07, 0.24, 0.35
+_GAP, _HEADING_INCHES, _LEGEND_INCHES = 0.07, 0.24, 0.5
 _COVERED = "#F6EBC4"
 
 Edges = tuple[float, float, float, float]
@@ -81,6 +81,13 @@ def plot_coverage(
     keys = shades | {"in no region": "0.6", "covered by a region": _COVERED}
     handles = [Line2D([], [], color=colour, linestyle="none", marker="o") for colour in keys.values()]
     figure.legend(
-        handles, list(map(plain, keys)), loc="lower center", ncols=len(keys), fontsize=SMALL, frameon=False
+        handles,
+        list(map(plain, keys)),
+        title=f"Each field is {width:g}° wide and {height:g}° high, centred on fixation",
+        title_fontsize=SMALL,
+        loc="lower center",
+        ncols=len(keys),
+        fontsize=SMALL,
+        frameon=False,
     )
     return figure

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
+from typing import Any
 
 import numpy as np
 from matplotlib.collections import LineCollection
@@ -11,9 +12,12 @@ from matplotlib.figure import Figure
 from .style import PAGE_INCHES, SMALL, colours, panels, plain
 
 _MOST_COLUMNS, _MOST_LINES = 8, 32
-_WIDTH, _ROW_INCHES = 0.88, 1.25
+_WIDTH, _FOOT, _ROW_INCHES = 0.88, 0.12, 1.25
 # Down a panel of height 1: the ERP's zero and reach, then the reliability's zero and the height of r = 1.
 _ERP_ZERO, _ERP_REACH, _R_ZERO, _R_UNIT = 0.47, 0.17, 0.9, 0.24
+
+
+_NOTE: dict[str, Any] = {"size": SMALL - 1, "color": "0.35"}
 
 
 @dataclass(frozen=True)
@@ -32,10 +36,10 @@ def plot_eeg_quality(each: Sequence[Panel], figure: Figure | None = None) -> Fig
     """All panels share one pair of axes, since a hundred of their own would take seconds to lay out."""
     columns = min(len(each), _MOST_COLUMNS)
     rows = ceil(len(each) / columns)
-    size = min(PAGE_INCHES, 2.6 * columns), rows * _ROW_INCHES * (1.5 if columns < 6 else 1) + 0.1
+    size = min(PAGE_INCHES, 2.6 * columns), (rows + _FOOT) * _ROW_INCHES * (1.5 if columns < 6 else 1)
     figure, (axes,), _ = panels(figure, 1, size)
     figure.set_layout_engine("none")
-    axes.set(position=(0.01, 0.01, 0.98, 0.98), xlim=(0, columns), ylim=(rows + 0.03, 0))
+    axes.set(position=(0.01, 0.01, 0.98, 0.98), xlim=(0, columns), ylim=(rows + _FOOT, 0))
     axes.set_axis_off()
     blue, red = colours(2, ordered=False)
     erps, curves, guides = [], [], []
@@ -52,16 +56,15 @@ def plot_eeg_quality(each: Sequence[Panel], figure: Figure | None = None) -> Fig
         if start <= 0 <= end:
             onset = np.interp(0, panel.times, x)
             guides.append([(onset, top + _ERP_ZERO - _ERP_REACH), (onset, top + _R_ZERO)])
+        if index + columns >= len(each):
+            axes.text(x[0], top + 1.06, f"{1000 * start:z.0f}", ha="left", **_NOTE)
+            axes.text(x[-1], top + 1.06, f"{1000 * end:z.0f} ms", ha="right", **_NOTE)
+        if left == 0 and panel.reliability is not None:
+            axes.text(x[-1], top + _R_ZERO - _R_UNIT + 0.01, "r = 1", ha="right", va="top", **_NOTE)
         colour = red if panel.flagged else "black"
         axes.text(left, top + 0.14, plain(panel.name[:12]), size=SMALL + 1, weight="bold", color=colour)
-        axes.text(
-            x[-1],
-            top + 0.14,
-            f"±{peak:.2g} {panel.unit}" if peak < 99 else f"±{peak:.0f} {panel.unit}",
-            size=SMALL - 1,
-            ha="right",
-            color="0.35",
-        )
+        scale = f"±{peak:.2g}" if peak < 99 else f"±{peak:.0f}"
+        axes.text(x[-1], top + 0.14, f"{scale} {panel.unit}", ha="right", **_NOTE)
         axes.text(left, top + 0.26, panel.caption, size=SMALL - 1, color=colour)
     axes.add_collection(LineCollection(guides, colors="0.8", linewidths=0.5))
     axes.add_collection(LineCollection(erps, colors="0.25", linewidths=0.35, rasterized=True))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_HEADER_BYTES = 2000
+_DPI, _HEADER_BYTES = 150, 2000
 
 
 def _mark(path: Path) -> str:
@@ -19,11 +19,12 @@ def export(figure: "Figure", folder: Path, name: str) -> Path:
 
     svg, png = folder / f"{name}.svg", folder / f"{name}.png"
     if engine := figure.get_layout_engine():  # Otherwise each format would lay it out and draw it twice.
+        figure.set_dpi(_DPI)  # Text's length depends on it, and long labels would be cut off.
         engine.execute(figure)
         figure.set_layout_engine(None)
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": name}):
-        figure.savefig(svg, dpi=150, metadata={"Creator": _mark(svg), "Date": None})
-        figure.savefig(png, dpi=150, metadata={"Software": _mark(png)}, pil_kwargs={"compress_level": 2})
+        figure.savefig(svg, dpi=_DPI, metadata={"Creator": _mark(svg), "Date": None})
+        figure.savefig(png, dpi=_DPI, metadata={"Software": _mark(png)}, pil_kwargs={"compress_level": 2})
     return svg
 
 

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from .style import SMALL, colours, inches, plain
-from .tap_scores import SECTION_COLOURS, legend_below, region_panels
+from .style import SMALL, colours, inches, legend_below, name_ticks, plain, tick_room, titled_panels
+from .tap_scores import SECTION_COLOURS
 
 Edges = Sequence[float]
 """Left, top, right and bottom, in shares of the image."""
@@ -24,7 +24,7 @@ def plot_input(
     figure: Figure | None = None,
 ) -> Figure:
     """A grey scene of `size` degrees. Each part has a box for its voxels, and one for its network units."""
-    figure, (axis,) = region_panels(figure, [""], (5.2, 0.6 + min(4.5, 4.4 * size[1] / size[0])))
+    figure, (axis,) = titled_panels(figure, [""], (5.2, 0.6 + min(4.5, 4.4 * size[1] / size[0])))
     width, height = size
     axis.imshow(scene, "gray", vmin=0, vmax=255, extent=(-width / 2, width / 2, -height / 2, height / 2))
     entries = {}
@@ -43,14 +43,14 @@ def plot_input(
 
 def plot_sizes(networks: Mapping[str, pd.DataFrame], figure: Figure | None = None) -> Figure:
     """By network: each `layer`'s `units`, with its `shape` and the colour of its `section`."""
-    most = max(map(len, networks.values()))
-    figure, axes = region_panels(figure, list(networks), (5.2, 1.1 + 0.19 * most))
+    most, widest = max(map(len, networks.values())), max(taps["units"].max() for taps in networks.values())
+    figure, axes = titled_panels(figure, list(networks), (5.2, 1.1 + 0.19 * most))
     for axis, taps in zip(axes, networks.values(), strict=True):
         fills = [SECTION_COLOURS[name] for name in taps["section"]]
         bars = axis.barh(range(len(taps)), taps["units"], color=fills, log=True)
         axis.bar_label(bars, list(taps["shape"]), padding=3, size=SMALL)
-        axis.set_yticks(range(len(taps)), [plain(name, 30) for name in taps["layer"]])
-        axis.set(xlim=(1, float(taps["units"].max()) ** 1.4 + 1), ylim=(most - 0.4, -0.6))
+        axis.set_yticks(range(len(taps)), [plain(name) for name in taps["layer"]])
+        axis.set(xlim=(1, float(widest) ** 1.4 + 1), ylim=(most - 0.4, -0.6))
         axis.set(xlabel="Units (channels x rows x columns)", ylabel="Layer")
     sections = {name for taps in networks.values() for name in taps["section"]}
     if named := [name for name in SECTION_COLOURS if name and name in sections]:
@@ -69,18 +69,19 @@ def plot_fields(
     `width` is the scene's, in degrees.
     """
     titles = ["Networks"] * bool(networks) + ["Voxels"] * bool(areas)
-    names = [plain(name, 30) for table in networks.values() for name in table["layer"]]
-    figure, axes = region_panels(figure, titles, (5.2, 3.4 + inches(names)))
+    names = [
+        f"{plain(row.layer)} ({row.pixels:g} px)" for table in networks.values() for row in table.itertuples()
+    ]
+    figure, axes = titled_panels(
+        figure, titles, (tick_room(names, 5.2) if names else 5.2, 2.8 + inches(names))
+    )
     palette, entries, start = iter(colours(len(networks) + len(areas), False)), dict[str, Any](), 0
     for name, table in networks.items():
         x = start + np.arange(len(table))
         entries[name] = axes[0].plot(x, table["degrees"], "s-", color=next(palette), ms=4, lw=1)[0]
         start += len(table)
     if networks:
-        pixels = [count for table in networks.values() for count in table["pixels"]]
-        axes[0].set_xticks(
-            range(start), [f"{n} ({p:g} px)" for n, p in zip(names, pixels, strict=True)], rotation=90
-        )
+        name_ticks(axes[0], names)
         axes[0].set(xlabel="Layer", ylabel="Width of the receptive field (°)")
     for name, table in areas.items():
         columns = table["eccentricity"], table["degrees"], table["sem"].fillna(0)

@@ -10,12 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..core.errors import InputError
-from .style import SMALL, colours, inches, panels, plain
+from .ranking import plot_ranking
+from .style import SMALL, colours, inches, name_ticks, panels, plain, tick_room
 
 MOST_BANDS = 6
 """With more curves than this, intervals would hide the curves."""
 _MOST_PANELS = 100
-_MOST_TICKS = 60
+_MOST_UPRIGHT = 12
 _LEGEND_ROWS = 18
 _CEILING = {"color": "0.82", "linewidth": 0.8, "zorder": 0}
 
@@ -30,13 +31,15 @@ def score_figure(
     """Draw `mean` with its interval (`low`, `high`), and the ceiling (`lower`, `upper`) if there is one.
 
     Time runs along x, or else the models' first axis. Their next axis gives the colours, and all
-    other axes the panels. Times that are `significant` get a bar under the curves.
+    other axes the panels. Times that are `significant` get a bar under the curves. Many models
+    get a row each instead, the best on top.
     """
     data = data[[name for name in ("mean", "low", "high", "lower", "upper", "significant") if name in data]]
     if not data["mean"].dims:
         data = data.expand_dims(model=[""])
     dims = [*model_dims, *(str(dim) for dim in data["mean"].dims if dim not in model_dims)]
     timed = "time" in dims and data["time"].dtype.kind in "iuf"
+    data = data.sortby("time") if timed else data
     along = "time" if timed else "layer" if "layer" in dims else dims[0]
     across = next((dim for dim in model_dims if dim != along), None)
     apart = [dim for dim in dims if dim not in (along, across)]
@@ -44,19 +47,23 @@ def score_figure(
     if len(places) > _MOST_PANELS:
         raise InputError(f"{len(places)} panels are too many to draw ({_MOST_PANELS} at most).")
 
+    parts = [data.isel(dict(zip(apart, place, strict=True))) for place in places]
+    shown = [(_title(here, apart), here) for here in parts]
+    if list(model_dims) == [along] and along != "layer" and not timed and data.sizes[along] > _MOST_UPRIGHT:
+        return plot_ranking(shown, along, score_title, figure)
+
     names = [plain(label) for label in data[across].values] if across else []
     legend_columns = ceil(len(names) / _LEGEND_ROWS)
     extra = legend_columns * (0.7 + inches(names)), 0.0 if across else 0.3
     if timed:
-        data, size = data.sortby("time"), (6.5 if len(places) == 1 else 4.2, 3.6)
+        size = 6.5 if len(places) == 1 else 4.2, 3.6
     else:
         ticks = [plain(label) for label in data[along].values]
-        size = np.clip(1.0 + 0.15 * len(ticks), 2.7, 10.0), 2.9 + inches(ticks)
+        size = tick_room(ticks, 2.7), 2.9 + inches(ticks)
     figure, axes, columns = panels(figure, len(places), size, extra)
 
     legend: dict[int, tuple[object, str]] = {}
-    for index, (panel, place) in enumerate(zip(axes, places, strict=True)):
-        here = data.isel(dict(zip(apart, place, strict=True)))
+    for index, (panel, (title, here)) in enumerate(zip(axes, shown, strict=True)):
         series = [here.isel({across: i}) for i in range(len(names))] if across else [here]
         palette = colours(len(series), ordered=across == "layer")
         marks = _curves(panel, series, palette) if timed else _points(panel, series, palette, along)
@@ -65,7 +72,6 @@ def score_figure(
             legend[-1] = band, "noise ceiling"
         panel.axhline(0, color="0.4", linewidth=0.6, zorder=1)
         panel.spines[["top", "right"]].set_visible(False)
-        title = ", ".join(f"{'' if dim == 'region' else f'{dim} '}{here[dim].item()}" for dim in apart)
         panel.set_title(plain(title, int(10 * size[0])), fontsize=10)
         if index % columns == 0:
             panel.set_ylabel(plain(score_title))
@@ -82,6 +88,10 @@ def score_figure(
             frameon=False,
         )
     return figure
+
+
+def _title(data: xr.Dataset, dims: Sequence[str]) -> str:
+    return ", ".join(f"{'' if dim == 'region' else f'{dim} '}{data[dim].item()}" for dim in dims)
 
 
 def _ceiling(panel: Axes, data: xr.Dataset, along: str, timed: bool) -> object | None:
@@ -122,8 +132,7 @@ def _points(panel: Axes, series: list[xr.Dataset], palette: list, along: str) ->
         panel.vlines(x + shift, one["low"].values, one["high"].values, color=colour, linewidth=1.2)
         joined = "o-" if along == "layer" else "o"
         lines += panel.plot(x + shift, one["mean"].values, joined, color=colour, markersize=4, linewidth=1)
-    step = ceil(len(labels) / _MOST_TICKS)
-    panel.set_xticks(x[::step], [plain(label) for label in labels[::step]], rotation=90)
+    name_ticks(panel, [plain(label) for label in labels])
     panel.set_xlim(-0.5, len(labels) - 0.5)
     panel.set_xlabel(plain(along))
     return lines

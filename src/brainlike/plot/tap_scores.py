@@ -11,7 +11,17 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from .style import SMALL, colours, inches, panels, plain
+from .style import (
+    PAGE_INCHES,
+    SMALL,
+    colours,
+    inches,
+    legend_below,
+    name_ticks,
+    plain,
+    tick_room,
+    titled_panels,
+)
 
 SECTION_COLOURS = {
     "spatial encoder": "#0072B2",
@@ -33,32 +43,15 @@ class TapPanel:
     """Pairs of layers that differ, and whether one of the two is blind."""
 
 
-def region_panels(
-    figure: Figure | None, titles: Sequence[str], size: tuple[float, float]
-) -> tuple[Figure, list[Axes]]:
-    figure, axes, _ = panels(figure, len(titles), size, (0, 0.45))
-    for axis, title in zip(axes, titles, strict=True):
-        axis.set_title(plain(title, 45), fontsize=10)
-        axis.spines[["top", "right"]].set_visible(False)
-    return figure, axes
-
-
-def legend_below(figure: Figure, entries: Mapping[str, Any]) -> None:
-    labels = [plain(name, 36) for name in entries]
-    columns = max(1, int(figure.get_figwidth() / (inches(labels) + 0.6)))
-    place: dict[str, Any] = {"loc": "outside lower center", "ncols": min(columns, len(labels))}
-    figure.legend(entries.values(), labels, fontsize=SMALL, frameon=False, **place)
-
-
 def plot_taps(shown: Mapping[str, TapPanel], ylabel: str, figure: Figure | None = None) -> Figure:
     """A bar for each tap, coloured by its section. A blind tap gets the word, and no bar."""
-    names = [plain(name, 30) for name in next(iter(shown.values())).taps["layer"]]
-    width = min(11.0, max(5.2, 1.0 + 0.16 * len(names)))
-    figure, axes = region_panels(figure, list(shown), (width, 3.0 + inches(names)))
+    names = [plain(name) for name in next(iter(shown.values())).taps["layer"]]
+    width = tick_room(names, 5.2)
+    figure, axes = titled_panels(figure, list(shown), (width, 3.0 + inches(names)))
     entries: dict[str, Any] = {}
     for axis, panel in zip(axes, shown.values(), strict=True):
         entries |= _bars(axis, panel)
-        axis.set_xticks(range(len(names)), names, rotation=90)
+        name_ticks(axis, names)
         axis.set(xlim=(-0.7, len(names) - 0.3), xlabel="Layer", ylabel=ylabel)
     legend_below(figure, dict(sorted(entries.items(), key=lambda entry: entry[0] not in SECTION_COLOURS)))
     return figure
@@ -116,8 +109,8 @@ def plot_networks(
     """By region: the taps (`network`, `mean`, `blind`) as dots on their network's bar, and lines of text."""
     networks = list(next(iter(shown.values()))[0]["network"].unique())
     lines = max(len(text) for _, text in shown.values())
-    width = min(11.0, max(2.7, 0.8 + 0.9 * len(networks)))
-    figure, axes = region_panels(figure, list(shown), (width, 3.2 + 0.15 * lines))
+    width = min(PAGE_INCHES, max(2.7, 0.8 + 0.9 * len(networks)))
+    figure, axes = titled_panels(figure, list(shown), (width, 3.2 + 0.15 * lines))
     palette = colours(len(networks), ordered=False)
     for axis, (taps, text) in zip(axes, shown.values(), strict=True):
         for position, (name, colour) in enumerate(zip(networks, palette, strict=True)):
@@ -144,7 +137,7 @@ def plot_networks(
 
 def plot_sweep(shown: Mapping[str, pd.DataFrame], ylabel: str, figure: Figure | None = None) -> Figure:
     """By region: each `network`'s `mean` and `sd` against the number of `components`."""
-    figure, axes = region_panels(figure, list(shown), (5.2, 2.9))
+    figure, axes = titled_panels(figure, list(shown), (5.2, 2.9))
     entries = {}
     for axis, table in zip(axes, shown.values(), strict=True):
         networks, counts = table.groupby("network", sort=False), sorted(table["components"].unique())
@@ -166,7 +159,7 @@ def plot_sweep(shown: Mapping[str, pd.DataFrame], ylabel: str, figure: Figure | 
 def plot_differences(shown: Mapping[str, pd.DataFrame], xlabel: str, figure: Figure | None = None) -> Figure:
     """By contrast: a row for each `region`, with its `difference`, `low`, `high` and `reliable`."""
     regions = [plain(name, 24) for name in next(iter(shown.values()))["region"]]
-    figure, axes = region_panels(figure, list(shown), (5.2, 1.3 + 0.25 * len(regions)))
+    figure, axes = titled_panels(figure, list(shown), (5.2, 1.3 + 0.25 * len(regions)))
     for axis, table in zip(axes, shown.values(), strict=True):
         for y, row in enumerate(table.itertuples()):
             if np.isnan(row.difference):

@@ -8,11 +8,11 @@ import pandas as pd
 
 from ..brain.eeg.quality import Quality
 from ..plot.eeg_quality import Panel, plot_eeg_quality
-from .page import Block, Bullets, Picture, Section, Table
+from .page import Block, Picture, Section, bullets
+from .tables import Columns, table_of
 from .wording import attributed, counted
 
 _LEAST_SHARE = 0.8
-_MOST_UNFOLDED = 12
 
 
 def quality_table(qualities: Mapping[str, Quality]) -> pd.DataFrame:
@@ -48,41 +48,23 @@ def quality_section(qualities: Mapping[str, Quality], title: str = "EEG quality"
         "Orange text: under "
         f"{_LEAST_SHARE:.0%} of the trials were kept, or ICA found no eye component."
     )
-    rows = [
-        [
-            *(
-                row.subject,
-                f"{row.kept} of {row.trials}",
-                row.dropped,
-                row.bad_channels,
-                row.eog_correlations,
-            ),
-            "" if np.isnan(row.reliability) else f"{row.reliability:.2f}",
-        ]
-        for row in table.itertuples()
-    ]
-    headings = [
-        "Participant",
-        "Trials kept",
-        "Dropped",
-        "Bad channels",
-        "Components removed (r)",
-        "Reliability",
-    ]
+    columns: Columns = {
+        "Participant": "subject",
+        "Trials kept": ("{} of {}".format, "kept", "trials"),
+        "Dropped": "dropped",
+        "Bad channels": "bad_channels",
+        "Components removed (r)": "eog_correlations",
+        "Reliability": (lambda r: "" if np.isnan(r) else f"{r:.2f}", "reliability"),
+    }
     blocks: list[Block] = [
         f"{table['kept'].sum():,} of {table['trials'].sum():,} trials were kept, of "
         f"{counted(len(table), 'participant')}; the fewest of any one were {table['kept'].min():,}.",
         steps_text(qualities),
         Picture(title, caption, partial(plot_eeg_quality, [_panel(*pair) for pair in qualities.items()])),
-        Table(
-            "Each participant. Reliability is the mean from the onset on.",
-            headings,
-            rows,
-            len(rows) > _MOST_UNFOLDED,
-        ),
+        *table_of("Each participant. Reliability is the mean from the onset on.", table, columns),
     ]
     notes = attributed({subject: one.notes for subject, one in qualities.items()})
-    return Section(title, [*blocks, Bullets(notes)] if notes else blocks)
+    return Section(title, blocks + bullets(notes))
 
 
 def steps_text(qualities: Mapping[str, Quality]) -> str:

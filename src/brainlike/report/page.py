@@ -3,10 +3,10 @@
 import base64
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import style
@@ -14,6 +14,8 @@ from matplotlib.figure import Figure
 
 from ..core.progress import progress
 from ..plot.export import export
+
+Found = TypeVar("Found")
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,16 @@ class Page:
     title: str
     announcements: Sequence[str]
     sections: Sequence[Section]
+
+
+def sections_of(found: Found, makers: Mapping[str, Callable[[Found], Iterable[Block]]]) -> list[Section]:
+    """`makers` gives, by title, the function that makes a section's blocks."""
+    return [Section(title, list(blocks(found))) for title, blocks in makers.items()]
+
+
+def bullets(lines: Sequence[str]) -> list[Block]:
+    """Nothing, if there are no lines."""
+    return [Bullets(lines)] if lines else []
 
 
 def as_text(page: Page) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..brain.fmri.regions import VisualRegions
 from ..plot.coverage import Panel, plot_coverage
-from .page import Block, Bullets, Picture, Section, Table
+from .page import Block, Picture, Section, Table, bullets
 from .wording import attributed, counted, joined, percent
 
 _FEW_VOXELS = 10
@@ -47,7 +47,7 @@ def regions_section(regions: Mapping[str, VisualRegions], title: str = "Regions"
         delays = ", ".join(f"{subject}: {own.delay or 0:+g}" for subject, own in regions.items())
         blocks.append(f"Seconds by which the HRF of each participant's mapping runs was delayed: {delays}.")
     notes = attributed({subject: [*own.notes, *_small(own)] for subject, own in regions.items()})
-    return Section(title, [*blocks, Bullets(notes)] if notes else blocks)
+    return Section(title, blocks + bullets(notes))
 
 
 def _span(counts: pd.Series) -> str:

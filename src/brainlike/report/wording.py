@@ -8,10 +8,15 @@ import numpy as np
 from ..plot.scores import time_unit
 
 ABSENT = "n/a"
+ALPHA = 0.05
 
 
 def number(value: float) -> str:
     return ABSENT if isnan(value) else f"{value:z.3f}"
+
+
+def statistic(value: float) -> str:
+    return ABSENT if isnan(value) else f"{value:z.2f}"
 
 
 def interval(low: float, high: float) -> str:
@@ -29,9 +34,9 @@ def p_value(p: float) -> str:
     return "< 0.001" if p < 0.001 else "< 0.05" if 0.0495 <= p < 0.05 else f"{p:.3f}"
 
 
-def p_clause(p: float) -> str:
+def p_clause(p: float, name: str = "corrected p") -> str:
     text = p_value(p)
-    return f"corrected p {text}" if text.startswith("<") else f"corrected p = {text}"
+    return f"{name} {text}" if text.startswith("<") else f"{name} = {text}"
 
 
 def counted(count: int, noun: str) -> str:
@@ -65,3 +70,11 @@ def moments(first: float, last: float) -> str:
 
 def time_span(times: np.ndarray) -> str:
     return f"{times.min():zg} to {times.max():zg} {time_unit(times)}"
+
+
+def ms(seconds: float) -> str:
+    return ABSENT if isnan(seconds) else "open" if isinf(seconds) else f"{1000 * seconds:z.0f}"
+
+
+def ms_span(first: float, last: float) -> str:
+    return ms(first) if ms(first) == ms(last) else f"{ms(first)} to {ms(last)}"

@@ -2,15 +2,15 @@
 
 import hashlib
 import json
-import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from ..core.atomic import SCRATCH_PREFIX, PathLike, replacing_in
+from ..core.atomic import PathLike, remove_scratch, replacing_in
 from ..core.errors import InputError, listing
 
-MANIFEST = "simulated-files.json"
+MANIFEST, STUDY_FILE = "simulated-files.json", "study.toml"
 
 
 @contextmanager
@@ -32,8 +32,12 @@ def simulation_folder(folder: PathLike) -> Iterator[Path]:
         (target / name).unlink(missing_ok=True)
         if not any((target / name).parent.iterdir()):
             (target / name).parent.rmdir()
-    for left_by_killed_run in target.glob(f"{SCRATCH_PREFIX}*"):
-        shutil.rmtree(left_by_killed_run, ignore_errors=True)
+    remove_scratch(target)
+
+
+def write_study(folder: Path, study_file: str, truth: Mapping[str, Any]) -> None:
+    (folder / STUDY_FILE).write_text(study_file, encoding="utf-8")
+    (folder / "truth.json").write_text(json.dumps(truth, indent=2, default=int) + "\n")
 
 
 def _checked_files(folder: Path) -> set[str]:

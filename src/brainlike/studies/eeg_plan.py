@@ -35,22 +35,16 @@ def eeg_steps(
     everyone = roster.recordings(key, patterns)
     _check_mishaps(key, eeg, everyone, roster, problems)
     settings = eeg.steps()
+    stated = sorted(settings.model_fields_set)  # Ready epochs go through only the steps that are written.
     labelling = {"stimulus": stimulus, "by": by, "run": run, "ignore": list(ignore), "conditions": conditions}
     return {
         subject: Step(
             f"EEG of participant {subject}",
             f"{_STEPS}:participant_trials",
-            *(
-                recordings,
-                [_mishaps(eeg, subject, one) for one in recordings],
-                settings,
-                labelling,
-                columns,
-                seed,
-            ),
-            reads=sorted(
-                settings.model_fields_set
-            ),  # Ready epochs go through only the steps that are written.
+            recordings,
+            [_mishaps(eeg, subject, one) for one in recordings],
+            *(settings, labelling, columns, seed),
+            reads=stated,
         )
         for subject, recordings in everyone.items()
     }

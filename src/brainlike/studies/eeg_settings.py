@@ -2,32 +2,26 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
+from pydantic import Field, PlainValidator, ValidationInfo, model_validator
 
 from ..brain.eeg.bids import recordings_in
 from ..brain.eeg.gaps import as_gaps
 from ..brain.eeg.settings import Preprocessing, Reference, Whitening
 from ..brain.options import Amount, Names
 from ..core.file_patterns import FilePattern
-from .fields import Files, Labels, Section, base_folder, file_pattern
+from .fields import AS_PATTERN, Files, Labels, Section, file_pattern, named_folder
 
 POSTERIOR = ["Iz", "I1", "I2", "Oz", "O1", "O2", "POz", "PO3", "PO4", "PO7", "PO8", "Pz"]
 POSTERIOR += [f"P{number}" for number in range(1, 11)]
 
 
 def _files_or_bids(value: Any, info: ValidationInfo) -> FilePattern:
-    if (
-        isinstance(value, str)
-        and value
-        and (folder := FilePattern(base_folder(info), value).filled({})).is_dir()
-    ):
+    if folder := named_folder(value, info):
         value = f"{value.rstrip('/')}/{recordings_in(folder)[0]}"
     return file_pattern(value, info)
 
 
-RawFiles = Annotated[
-    FilePattern, PlainValidator(_files_or_bids), PlainSerializer(lambda pattern: pattern.text)
-]
+RawFiles = Annotated[FilePattern, PlainValidator(_files_or_bids), AS_PATTERN]
 """As `Files`, or a BIDS folder."""
 Gaps = Annotated[list[str], PlainValidator(as_gaps)]
 

@@ -1,7 +1,7 @@
 """The kinds of value that study files hold."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -21,6 +21,8 @@ from ..core.image_files import image_paths
 from ..core.labels import as_label
 from ..core.paths import on_disk
 
+Model = TypeVar("Model", bound=BaseModel)
+
 
 class Section(BaseModel):
     """A table of a study file."""
@@ -37,6 +39,10 @@ class Section(BaseModel):
 
     def given(self, *keys: str) -> list[str]:
         return [key for key in keys if key in self.model_fields_set and getattr(self, key) is not None]
+
+    def narrowed(self, kind: type[Model], **changes: Any) -> Model:
+        """The keys that a base class has. A step that is given only these is cached by only these."""
+        return kind.model_construct(**{key: getattr(self, key) for key in kind.model_fields} | changes)
 
     def at_most_one(self, *keys: str) -> None:
         if len(given := self.given(*keys)) > 1:
@@ -98,6 +104,12 @@ def file_pattern(value: Any, info: ValidationInfo) -> FilePattern:
     return pattern
 
 
+def named_folder(value: Any, info: ValidationInfo) -> Path | None:
+    """The folder that a value names, where a pattern of files might stand."""
+    folder = FilePattern(base_folder(info), value).filled({}) if isinstance(value, str) and value else None
+    return folder if folder and folder.is_dir() else None
+
+
 def _label(value: Any) -> Any:
     return as_label(value) if type(value) in (int, str) else value
 
@@ -115,7 +127,8 @@ AnyPath = Annotated[Path, PlainValidator(_located), PlainSerializer(_recorded, w
 """Relative to the study file."""
 File = Annotated[AnyPath, AfterValidator(_file)]
 ImageFolder = Annotated[AnyPath, AfterValidator(_images)]
-Files = Annotated[FilePattern, PlainValidator(file_pattern), PlainSerializer(lambda pattern: pattern.text)]
+AS_PATTERN = PlainSerializer(lambda pattern: pattern.text)
+Files = Annotated[FilePattern, PlainValidator(file_pattern), AS_PATTERN]
 """A file's name, in which `{subject}`, `{session}` and `{run}` stand for any label."""
 Label = Annotated[str, BeforeValidator(_label)]
 Labels = Annotated[list[Label], BeforeValidator(as_list)]

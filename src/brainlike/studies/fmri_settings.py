@@ -2,31 +2,35 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
+from pydantic import Field, PlainValidator, ValidationInfo, model_validator
 
 from ..brain.fmri.bids import runs_in
 from ..brain.fmri.settings import Processing
 from ..core.errors import InputError
 from ..core.file_patterns import FilePattern
-from .fields import File, Files, Label, Labels, Section, base_folder, file_pattern, table_of
+from .fields import (
+    AS_PATTERN,
+    File,
+    Files,
+    Label,
+    Labels,
+    Section,
+    file_pattern,
+    named_folder,
+    table_of,
+)
 
 
 def _files_or_folder(value: Any, info: ValidationInfo) -> FilePattern:
     task, space = (info.data.get(key) for key in ("task", "space"))
-    if (
-        isinstance(value, str)
-        and value
-        and (folder := FilePattern(base_folder(info), value).filled({})).is_dir()
-    ):
+    if folder := named_folder(value, info):
         value = f"{value.rstrip('/')}/{runs_in(folder, task, space)}"
     elif task or space:
         raise InputError("task and space choose among the runs of a folder, and this is none.")
     return file_pattern(value, info)
 
 
-BoldFiles = Annotated[
-    FilePattern, PlainValidator(_files_or_folder), PlainSerializer(lambda pattern: pattern.text)
-]
+BoldFiles = Annotated[FilePattern, PlainValidator(_files_or_folder), AS_PATTERN]
 """As `Files`, or a BIDS or fMRIPrep folder. A section declares its `task` and `space` before this."""
 Dof = Annotated[int, Field(ge=2)]
 
@@ -52,7 +56,7 @@ class FMRISteps(Section, Processing):
 
     def steps(self) -> Processing:
         """What names no file, and so is the same for everyone."""
-        return Processing.model_construct(**{name: getattr(self, name) for name in Processing.model_fields})
+        return self.narrowed(Processing)
 
 
 class FMRI(FMRISteps):

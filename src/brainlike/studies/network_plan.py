@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from .engine.engine import Engine
 from .engine.steps import Step
@@ -41,9 +42,9 @@ def hub_file(repository: str) -> Path | None:
 
 def inspect_networks(
     engine: Engine, networks: Sequence[NetworkSettings], folder: Path, keys: Sequence[str] = ()
-) -> list[tuple[NetworkSettings, NetworkFacts]]:
-    """Those that pass their checks; the others' problems go to the engine, under their `keys`."""
-    found: dict[str, tuple[NetworkSettings, NetworkFacts]] = {}
+) -> list[NetworkFacts | None]:
+    """None for each that fails its checks. Its problem goes to the engine, under its entry of `keys`."""
+    found: list[NetworkFacts | None] = []
     for number, network in enumerate(networks, 1):
         place = str(folder) if network.runs_own_code else ""
         key = keys[number - 1] if keys else f"networks[{number}]"
@@ -54,10 +55,34 @@ def inspect_networks(
             file = hub_file(facts.repository)
             if not file or engine.digests.of(file)[0] != facts.file_sha256:
                 facts = engine.check(step, again=True)
-        if facts and facts.name in found:
-            engine.problems.append(
-                f"{step.title}: the network {facts.name!r} is given twice; give each a name."
-            )
-        elif facts:
-            found[facts.name] = network, facts
-    return list(found.values())
+        if facts and facts.name in (one.name for one in found if one):
+            engine.problems.append(f"{key}: the network {facts.name!r} is given twice; give each a name.")
+            facts = None
+        found.append(facts)
+    return found
+
+
+def network_step(title: str, function: str, settings: NetworkSettings, *rest: Any, **named: Any) -> Step:
+    """A step that runs a network on all cores, or reads its ready features."""
+    return Step(title, function, settings, *rest, threaded=True, reads=settings.side_files(), **named)
+
+
+def fitted_images(
+    reference: Path | None, folder: Path, shown: list[str], components: int, engine: Engine
+) -> int | None:
+    """How many images the components are fitted on; None, and a problem, if they cannot give so many."""
+    count, kind = len(shown), "stimuli, with no reference images,"
+    if reference:
+        step = Step("reference", "brainlike.studies.stimulus_steps:reference_size", reference, folder, shown)
+        count, kind = engine.check(step), "reference images"
+    if count and components >= count:
+        engine.problems.append(f"components: {count} {kind} give at most {count - 1}; got {components}.")
+        return None
+    return count
+
+
+def ambiguous_rows(key: str, settings: NetworkSettings) -> str:
+    return (
+        f"{key}: {settings.features} does not name its rows, which could follow the image names or the "
+        "stimulus table; list their images in a file, and give it as names."
+    )

@@ -57,9 +57,9 @@ class NetworkSettings(Section):
     def _fitting_keys(self) -> Self:
         self.at_most_one(*_SOURCES)
         source = (self.given(*_SOURCES) or [self.exactly_one("name", *_SOURCES)])[0]
-        refused = () if source == "factory" else ("arguments", "weights")
-        refused += ("preprocess", "tokens", "reference") if source == "features" else ("names",)  # type: ignore[assignment]
-        self.check_keys(source, (), refused)
+        own_code = () if source == "factory" else ("arguments", "weights")
+        others = ("preprocess", "tokens", "reference") if source == "features" else ("names",)
+        self.check_keys(source, (), (*own_code, *others))
         return self
 
     @property
@@ -74,6 +74,11 @@ class NetworkSettings(Section):
     def label(self) -> str:
         file = self.checkpoint or self.features
         return self.name or (file.stem if file else str(self.factory).rpartition(":")[2])
+
+    def source(self, reference: Path | None, **changes: Any) -> "NetworkSettings":
+        """The network without its place in a study. `reference` is the study's, for one that has none."""
+        own = None if self.features else self.reference or reference
+        return self.narrowed(NetworkSettings, reference=own, **changes)
 
     def side_files(self) -> list[Path]:
         """What is read beside the files that it names."""

@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import xarray as xr
 from PIL import Image
 
 from ..core.errors import InputError
 from ..core.image_files import find_images
 from ..networks.failures import one_line
 from ..networks.feature_files import feature_rdms, read_features
+from ..networks.feature_pca import pca_scores
 from ..rdm.rdms import RDMs
 from .engine.digests import file_sha256
 from .network_plan import NetworkFacts, hub_file
@@ -54,10 +56,10 @@ def loaded(settings: NetworkSettings, facts: NetworkFacts) -> Iterator["Network"
     """The network that `inspect` saw."""
     with importable(facts.code_folder):
         network = _load(settings)
-        changed = settings.runs_own_code and _code_sha256(settings, network, facts.code_folder, probe=False)
-        if network.weights_sha256() != facts.weights_sha256 or not facts.code_sha256.startswith(
-            changed or ""
-        ):
+        source = (
+            _code_sha256(settings, network, facts.code_folder, probe=False) if settings.runs_own_code else ""
+        )
+        if network.weights_sha256() != facts.weights_sha256 or not facts.code_sha256.startswith(source):
             raise InputError(f"{facts.name}: its weights or code are not the same each time it is loaded.")
         yield network
 
@@ -90,6 +92,15 @@ def layer_rdms(
     options |= {"layers": settings.layers, "tokens": settings.tokens, "reference": settings.reference}
     with loaded(settings, facts) as network:
         return extract.network_rdms(network, paths, **options)
+
+
+def ready_components(layers: Mapping[str, xr.DataArray], count: int) -> dict[str, xr.DataArray]:
+    """(image, component) of ready features. A layer within `count` may be scores already, and stays."""
+    reduced = {
+        name: pca_scores(one, min(count, len(one) - 1)) if one.shape[1] > count else one
+        for name, one in layers.items()
+    }
+    return {name: one.rename({one.dims[1]: "component"}) for name, one in reduced.items()}
 
 
 def _load(settings: NetworkSettings, seed: int = 0) -> "Network":

@@ -1,7 +1,6 @@
 """The files that every study ends with."""
 
 import gzip
-import shutil
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..core.atomic import SCRATCH_PREFIX, replacing_in
+from ..core.atomic import remove_scratch, replacing_in
 from ..core.errors import InputError
 from ..plot.export import is_exported
 
@@ -122,5 +121,4 @@ def install(outputs: Outputs, out: Path) -> None:
         if path.parent.parent == out / OWN_MAPS:
             with suppress(OSError):  # It goes with its last file.
                 path.parent.rmdir()
-    for left_by_killed_run in out.glob(f"{SCRATCH_PREFIX}*"):
-        shutil.rmtree(left_by_killed_run, ignore_errors=True)
+    remove_scratch(out)

@@ -38,8 +38,10 @@ def region_steps(
         files.runs(f"mapping[{number}]", one.patterns()) for number, one in enumerate(settings.mapping, 1)
     ]
     localiser = files.runs("localiser", settings.localiser.patterns()) if settings.localiser else {}
+    if problems:
+        return {}
     steps = {}
-    for subject, person in {} if problems else people.items():
+    for subject, person in people.items():
         areas = Step(
             f"Visual areas of participant {subject}",
             f"{_STEPS}:read_areas",
@@ -135,8 +137,10 @@ def _from_masks(settings: Retinotopy, files: _Files, parts: list[str], hidden: l
             continue
         for part in parts:
             found[area, part] = files.of_each(f"masks.{area}.{part}", masks[part].file), masks[part].label
+    if files.problems:
+        return {}
     steps = {}
-    for subject, person in {} if files.problems else files.people.items():
+    for subject, person in files.people.items():
         own = {" ".join(name): (each[subject].files["file"], label) for name, (each, label) in found.items()}
         steps[subject] = Step(
             f"Regions of participant {subject}",

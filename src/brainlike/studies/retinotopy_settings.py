@@ -5,7 +5,6 @@ from typing import Annotated, Any, Self
 from pydantic import (
     BeforeValidator,
     Field,
-    PlainSerializer,
     PlainValidator,
     PositiveFloat,
     ValidationInfo,
@@ -16,24 +15,28 @@ from ..brain.fmri.region_rules import RegionRules
 from ..core.errors import InputError
 from ..core.file_patterns import FilePattern
 from ..core.image_files import image_paths
-from .fields import Files, Label, Labels, Section, as_list, base_folder, file_pattern
+from .fields import (
+    AS_PATTERN,
+    Files,
+    Label,
+    Labels,
+    Section,
+    as_list,
+    base_folder,
+    file_pattern,
+    named_folder,
+)
 from .fmri_settings import BoldFiles, Masks
 
 
 def _files_or_pictures(value: Any, info: ValidationInfo) -> FilePattern:
-    if (
-        isinstance(value, str)
-        and value
-        and (pattern := FilePattern(base_folder(info), value)).filled({}).is_dir()
-    ):
-        image_paths(pattern.filled({}))
-        return pattern
+    if folder := named_folder(value, info):
+        image_paths(folder)
+        return FilePattern(base_folder(info), value)
     return file_pattern(value, info)
 
 
-Apertures = Annotated[
-    FilePattern, PlainValidator(_files_or_pictures), PlainSerializer(lambda pattern: pattern.text)
-]
+Apertures = Annotated[FilePattern, PlainValidator(_files_or_pictures), AS_PATTERN]
 """As `Files`, or one folder of pictures."""
 AreaLabels = Annotated[list[int | str], BeforeValidator(as_list), Field(min_length=1)]
 
@@ -110,4 +113,4 @@ class Retinotopy(Section, RegionRules):
         return list(self.masks or self.labels)
 
     def rules(self) -> RegionRules:
-        return RegionRules(**{name: getattr(self, name) for name in RegionRules.model_fields})
+        return self.narrowed(RegionRules)

@@ -84,7 +84,9 @@ def _states(study: Study, out: PathLike | None) -> list[tuple[str, Step]]:
 
 def cache_of(study: Path | None) -> store.Store:
     """The cache that a study file uses, whatever else is wrong with the file."""
-    named = read_toml(study).get("execution", {}).get("cache") if study else None
+    execution = read_toml(study).get("execution", {}) if study else {}
+    if not isinstance(execution, dict) or not isinstance(named := execution.get("cache", ""), str):
+        raise InputError(f"{study}: execution.cache must be a path in quotes.")
     return store.Store(study.parent / Path(named).expanduser() if study and named else store.default_folder())
 
 

@@ -15,10 +15,11 @@ def missing_columns(
     faults: dict[str, list[str]] = {}
     for file in files:
         with suppress(InputError):
-            table = _table_of(source, file, columns)
-            for key, column in wanted.items() if table else ():
+            if not (table := _table_of(source, file, columns)):
+                continue
+            for key, column in wanted.items():
                 try:
-                    table.name(column)  # type: ignore[union-attr]
+                    table.name(column)
                 except MissingColumn as error:
                     faults.setdefault(key, []).append(str(error))
     return [

@@ -1,31 +1,12 @@
-"""Tables in study files: their keys, and the check of their columns before long work."""
+"""The check of the trial tables' columns, before long work."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Literal
 
 from .engine.engine import Engine
 from .engine.steps import Step
-from .fields import File, Labels, Section
 from .participants import Recording
 
-if TYPE_CHECKING:
-    from ..core.tables import Table
-
 _CHECKS = "brainlike.studies.table_checks"
-
-
-class TableFile(Section):
-    """One table, with the options of `read_table`."""
-
-    table: File
-    columns: Labels | None = None
-    sheet: str | None = None
-    decimal: Literal[".", ","] | None = None
-
-    def read(self) -> "Table":
-        from ..core.tables import read_table
-
-        return read_table(self.table, columns=self.columns, sheet=self.sheet, decimal=self.decimal)
 
 
 def check_columns(

@@ -10,6 +10,13 @@ from ..core.labels import encode
 from ..core.tables import Table, match_images
 
 
+def shown_names(table: Table, column: str, ignore: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """What each row shows, and whether it is kept. To ignore `n/a` is to ignore empty cells."""
+    ignored = ["" if name.casefold() == "n/a" else name for name in ignore]
+    names = np.array(table.text(column, optional="" in ignored))
+    return names, ~np.isin(names, ignored)
+
+
 def trial_labels(
     table: Table,
     labels: Mapping[str, str],
@@ -21,9 +28,7 @@ def trial_labels(
     by: str | None,
 ) -> pd.DataFrame:
     """Each trial's `image`, `condition` ('' if it is ignored), `run` and `level`. `labels` are the file's."""
-    ignored = ["" if name.casefold() == "n/a" else name for name in ignore]
-    names = np.array(table.text(stimulus, optional="" in ignored))
-    kept = ~np.isin(names, ignored)
+    names, kept = shown_names(table, stimulus, ignore)
     trials = pd.DataFrame({"image": "", "condition": "", "run": "", "level": ""}, range(len(table)))
     if not kept.any():
         return trials

@@ -9,8 +9,8 @@ import pandas as pd
 from ...plot.accuracy import plot_accuracy
 from ...plot.pictures import picture_grid
 from ..page import Block, Picture
-from ..tables import Columns, statistic, table_of
-from ..wording import counted, interval, joined, number, p_value, percent
+from ..tables import Columns, table_of
+from ..wording import counted, interval, joined, number, p_value, percent, statistic
 from .findings import Findings
 from .trial import trial_picture
 
@@ -56,7 +56,7 @@ def behaviour_blocks(found: Findings) -> Iterator[Block]:
         "accuracy",
         "Accuracy by background. Dots are participants or seeds; diamonds and bars are means and standard "
         "errors. Counterpart of the paper's Figure 3.",
-        partial(plot_accuracy, shown, 1 / found.stimuli["category"].nunique(), "Background"),
+        partial(plot_accuracy, shown, 1 / found.stimuli["category"].nunique(), "Background", ["Networks"]),
     )
     yield from table_of(
         "Humans: repeated-measures ANOVA. It covers new participants, with these images.",

@@ -15,9 +15,8 @@ from ...stats.masking_models import DESIGN, EQUAL, TRAINED, UNTRAINED
 from ...stats.masking_result import BEYOND, NO_EFFECT, RELIABILITY, REVERSED, UNDECIDED
 from ..page import Block, Finding, Picture
 from ..tables import Columns, table_of
-from ..wording import ABSENT, counted, interval, joined, number, p_value
+from ..wording import ABSENT, counted, interval, joined, ms, ms_span, number, p_clause, p_value
 from .findings import Findings
-from .tables import ms, ms_span
 
 _SCALES = {"raw": "raw", "corrected": "corrected for reliability"}
 _CONCLUSIONS = {
@@ -103,8 +102,7 @@ def _corrected(row: Any, data: xr.Dataset) -> list[str]:
     at_peak = (
         "" if np.isnan(size) else f"is {size * np.sign(row.height):z.3f} in r at {ms(row.peak)} ms, and "
     )
-    p = p_value(row.p_corrected)
-    text = f"The corrected effect {at_peak}has p {p if p.startswith('<') else f'= {p}'} over time."
+    text = f"The corrected effect {at_peak}has {p_clause(row.p_corrected, 'p')} over time."
     if row.p_corrected <= data.attrs["alpha"] and row.verdict in (RELIABILITY, UNDECIDED):
         text += " That falls outside the raw effect's times, or within what an inexact correction can leave."
     return [text]

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from ...stats.masking_models import EQUAL, UNTRAINED
-from ..wording import counted, joined
+from ..wording import counted, joined, ms_span
 from .behaviour import described_stimuli
 from .findings import Findings
-from .tables import ms_span
 from .trial import trial_sentences
 
 

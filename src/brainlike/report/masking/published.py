@@ -12,9 +12,8 @@ from ...plot.over_time import Line, Marks, TimePanel, plot_over_time
 from ...plot.style import colours
 from ..page import Block, Bullets, Picture
 from ..tables import table_of
-from ..wording import number
+from ..wording import ms, ms_span, number
 from .findings import Findings
-from .tables import ms, ms_span
 
 _R2 = "Held-out R² (share of variance)"
 _COVERS = "It covers new seeds only, with these participants and images."

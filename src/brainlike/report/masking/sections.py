@@ -1,15 +1,15 @@
-"""The page of a masking study, and its top as text."""
+"""The page of a masking study."""
 
 from collections.abc import Callable, Iterable
 
-from ..page import Block, Bullets, Page, Section, provenance
+from ..page import Block, Page, bullets, provenance, sections_of
 from . import behaviour, headline, published
 from .findings import Findings
 from .methods import methods
 
 _SECTIONS: dict[str, Callable[[Findings], Iterable[Block]]] = {
     "Answer": headline.answer_blocks,
-    "Notes": lambda found: [Bullets(found.notes)] if found.notes else [],
+    "Notes": lambda found: bullets(found.notes),
     "The effects over time": headline.effect_blocks,
     "Stimuli": behaviour.stimulus_blocks,
     "Behaviour": behaviour.behaviour_blocks,
@@ -24,5 +24,5 @@ _SECTIONS: dict[str, Callable[[Findings], Iterable[Block]]] = {
 
 
 def masking_page(found: Findings) -> Page:
-    sections = [Section(title, list(blocks(found))) for title, blocks in _SECTIONS.items()]
+    sections = sections_of(found, _SECTIONS)
     return Page("Do deeper networks explain what masking takes away?", found.announcements, sections)

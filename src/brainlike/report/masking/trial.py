@@ -8,9 +8,8 @@ import numpy as np
 
 from ...plot.pictures import picture_grid
 from ..page import Picture
-from ..wording import counted
+from ..wording import counted, ms, ms_span
 from .findings import Findings
-from .tables import ms, ms_span
 
 MASK_ROW = "mask frames"
 _GREY, _CHECKS = 128, 8

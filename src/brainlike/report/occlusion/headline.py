@@ -9,7 +9,7 @@ import pandas as pd
 from ...plot.tap_scores import TapPanel, plot_differences, plot_taps
 from ..page import Block, Finding, Picture
 from ..tables import Columns, table_of
-from ..wording import counted, interval, joined, number, p_clause, p_value, percent
+from ..wording import ALPHA, counted, interval, joined, number, p_clause, p_value, percent
 from .findings import Findings, by
 
 _SCORES = {
@@ -18,7 +18,7 @@ _SCORES = {
     "rho-a": "Spearman's rho-a",
     "cosine": "cosine",
 }
-_ALPHA = 0.05
+
 _DIFFERENCES: Columns = {
     "Region": "region",
     "First": "first",
@@ -69,7 +69,7 @@ def _against_controls(table: pd.DataFrame | None) -> Iterator[str]:
 
 
 def _reliable(row: Any) -> bool:
-    return bool(row.p_corrected < _ALPHA)
+    return bool(row.p_corrected < ALPHA)
 
 
 def _conclusion(differences: list[Any], networks: pd.DataFrame) -> str:

@@ -7,12 +7,11 @@ import pandas as pd
 
 from ...plot.tap_scores import TapPanel, plot_networks, plot_sweep, plot_taps
 from ..page import Block, Picture
-from ..tables import Columns, statistic, table_of
-from ..wording import number, p_value
+from ..tables import Columns, table_of
+from ..wording import ALPHA, number, p_clause, p_value, statistic
 from .findings import Findings, by
 
 _TAU = "Kendall's τa"
-_ALPHA = 0.05
 
 
 def sweep_blocks(found: Findings) -> Iterator[Block]:
@@ -53,8 +52,7 @@ def network_blocks(found: Findings) -> Iterator[Block]:
 
 def _p_lines(tests: pd.DataFrame) -> list[str]:
     """Of one test; more would not fit, and are in the table."""
-    texts = [p_value(p) for p in tests["p"]] if len(tests) == 1 else []
-    lines = [f"p {text}" if text.startswith("<") else f"p = {text}" for text in texts]
+    lines = [p_clause(p, "p") for p in tests["p"]] if len(tests) == 1 else []
     return [f"{line}, with blind taps" if tests["n_blind"].any() else line for line in lines]
 
 
@@ -67,31 +65,18 @@ def layer_blocks(found: Findings) -> Iterator[Block]:
     tables = found.published
     ceilings, mirrors = tables["ceilings"].set_index("region"), tables["mirrors"]
     for network, layers in by(tables["layers"], "network").items():
-        panels, own = (
-            {},
-            {name: tables[name][tables[name]["network"] == network] for name in ("sections", "mirrors")},
-        )
-        for region, taps in by(layers, "region").items():
-            sections, tests = (table[table["region"] == region] for table in own.values())
-            links = tests[tests["p"] < _ALPHA][["first", "second", "blind"]].itertuples(
-                index=False, name=None
-            )
-            blind = taps.groupby("section")["blind"].all()
-            means = {row.section: row.mean for row in sections.itertuples() if not blind[row.section]}
-            ceiling = tuple(ceilings.loc[region, ["lower", "upper"]])
-            panels[region] = TapPanel(
-                taps.assign(low=taps["mean"] - taps["sem"], high=taps["mean"] + taps["sem"]),
-                ceiling,
-                means,
-                list(links),
-            )
+        sections, tests = (table[table["network"] == network] for table in (tables["sections"], mirrors))
+        panels = {
+            region: _panel(region, taps, sections, tests, ceilings)
+            for region, taps in by(layers, "region").items()
+        }
         lines = (
             " Lines below the bars join mirror-image layers that differ (Wilcoxon, p < 0.05, uncorrected)."
         )
         yield Picture(
             f"Layers of {network} as published",
             f"As the paper's Figure 8: the taps of {network}, with the standard error over participants."
-            f"{'' if own['mirrors'].empty else lines} Pooled leave-two-out predictions are biased downwards, "
+            f"{'' if tests.empty else lines} Pooled leave-two-out predictions are biased downwards, "
             "so chance can lie below 0.",
             partial(plot_taps, panels, _TAU),
         )
@@ -107,3 +92,17 @@ def layer_blocks(found: Findings) -> Iterator[Block]:
         "Note": "note",
     }
     yield from _tests("The Wilcoxon tests between mirror-image layers", mirrors, columns, folded=True)
+
+
+def _panel(
+    region: str, taps: pd.DataFrame, sections: pd.DataFrame, mirrors: pd.DataFrame, ceilings: pd.DataFrame
+) -> TapPanel:
+    sections, mirrors = (table[table["region"] == region] for table in (sections, mirrors))
+    ceiling = ceilings.loc[region]
+    blind, differing = taps.groupby("section")["blind"].all(), mirrors[mirrors["p"] < ALPHA]
+    return TapPanel(
+        taps.assign(low=taps["mean"] - taps["sem"], high=taps["mean"] + taps["sem"]),
+        (ceiling["lower"], ceiling["upper"]),
+        {row.section: row.mean for row in sections.itertuples() if not blind[row.section]},
+        [(row.first, row.second, row.blind) for row in differing.itertuples()],
+    )

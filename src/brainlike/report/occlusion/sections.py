@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable
 
-from ..page import Block, Bullets, Page, Section, provenance
+from ..page import Block, Page, bullets, provenance, sections_of
 from . import headline, networks, published
 from .findings import Findings
 from .methods import methods
 
 _SECTIONS: dict[str, Callable[[Findings], Iterable[Block]]] = {
     "Answer": headline.answer_blocks,
-    "Notes": lambda found: [Bullets(found.notes)] if found.notes else [],
+    "Notes": lambda found: bullets(found.notes),
     "Differences that generalise": headline.headline_blocks,
     "The networks": networks.network_blocks,
     "Components, as published": published.sweep_blocks,
@@ -24,7 +24,7 @@ _SECTIONS: dict[str, Callable[[Findings], Iterable[Block]]] = {
 
 
 def occlusion_page(found: Findings) -> Page:
-    sections = [Section(title, list(blocks(found))) for title, blocks in _SECTIONS.items()]
+    sections = sections_of(found, _SECTIONS)
     return Page(
         "Which network fills in an occluded scene as visual cortex does?", found.announcements, sections
     )

@@ -15,7 +15,7 @@ from ...core.tables import write_csv
 from ...stimuli.draws import draws_for
 from ...stimuli.masking import masking_stimuli
 from ...stimuli.trials import trial_list
-from ..folder import simulation_folder
+from ..folder import STUDY_FILE, simulation_folder, write_study
 from .answers import answered, planted_accuracy
 from .brain import LEFT_BY_MASK, PLANTS, SNR, STATES, WAVES, Brain, check_plant
 from .objects import CATEGORIES, draw_objects, write_photographs
@@ -46,12 +46,13 @@ def simulate_masking(
     check_count("seed", seed, 0)
     chosen = size_of(size, **sizes)
     with simulation_folder(folder) as draft:
-        _write_experiment(draft, plant, chosen, snr, seed)
-        (draft / "study.toml").write_text(_study_file(plant, chosen), "utf-8")
-    return Path(folder).expanduser() / "study.toml"
+        truth = _write_experiment(draft, plant, chosen, snr, seed)
+        write_study(draft, _study_file(plant, chosen), truth)
+    return Path(folder).expanduser() / STUDY_FILE
 
 
-def _write_experiment(folder: Path, plant: str, size: Size, snr: float, seed: int) -> None:
+def _write_experiment(folder: Path, plant: str, size: Size, snr: float, seed: int) -> dict[str, Any]:
+    """Returns what was planted."""
     from .networks import EARLY, deep_layer, planted_scores, train_networks  # Torch is slow to import.
 
     objects = draw_objects(size.objects * len(CATEGORIES), size.pixels, draws_for(seed, "objects"))
@@ -80,7 +81,7 @@ def _write_experiment(folder: Path, plant: str, size: Size, snr: float, seed: in
     deepest = max(size.depths)
     first = {"layer": EARLY, "depths": size.depths}
     late = first if plant == "null" else {"layer": deep_layer(deepest), "depths": [deepest]}
-    truth = {
+    return {
         "plant": plant,
         "meaning": PLANTS[plant],
         "feedforward": first | {"span": WAVES["feedforward"]},
@@ -91,7 +92,6 @@ def _write_experiment(folder: Path, plant: str, size: Size, snr: float, seed: in
         "seed": seed,
         "size": asdict(size),
     }
-    (folder / "truth.json").write_text(json.dumps(truth, indent=2, default=int) + "\n")
 
 
 def _study_file(plant: str, size: Size) -> str:

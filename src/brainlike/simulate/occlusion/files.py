@@ -13,7 +13,7 @@ from ...core.errors import check_choice, check_count
 from ...core.progress import progress
 from ...core.tables import write_csv
 from ...stimuli.draws import draws_for
-from ..folder import simulation_folder
+from ..folder import STUDY_FILE, simulation_folder, write_study
 from ..sizes import check_snr
 from .cortex import AREAS, PARTS
 from .participants import Design, mapping_apertures
@@ -56,12 +56,11 @@ def simulate_occlusion(
         from .networks import planted_layers  # Torch is slow to import.
 
         layers = planted_layers(plant, chosen, occluded, visible)
-        truth = {"plant": plant, "meaning": PLANTS[plant].format(**layers), "layers": layers}
+        truth: dict[str, Any] = {"plant": plant, "meaning": PLANTS[plant].format(**layers), "layers": layers}
         truth |= {"snr": snr, "seed": seed, "size": asdict(chosen)}
         _write_experiment(draft, plant, layers, chosen, snr, seed)
-        (draft / "truth.json").write_text(json.dumps(truth, indent=2, default=int) + "\n")
-        (draft / "study.toml").write_text(_study_file(str(truth["meaning"]), chosen), "utf-8")
-    return Path(folder).expanduser() / "study.toml"
+        write_study(draft, _study_file(truth["meaning"], chosen), truth)
+    return Path(folder).expanduser() / STUDY_FILE
 
 
 def _write_experiment(

@@ -1,6 +1,7 @@
 """A narrow inpainter and a stand-in for VGG16, trained on drawn scenes, and the layers that are planted."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -36,7 +37,7 @@ def train_networks(out: Path, size: Size, rng: np.random.Generator) -> Path:
     """Train both on scenes that are not stimuli, and return the inpainter's checkpoint."""
     with training_room(out.parent) as scenes:
         write_scenes(scenes, size.examples * len(CATEGORIES), size.pixels, rng, by_category=True)
-        shared = {"width": size.width, "size": size.pixels, "epochs": size.epochs}
+        shared: dict[str, Any] = {"width": size.width, "size": size.pixels, "epochs": size.epochs}
         (painter,) = train("inpaint", scenes, out, batch_size=8, rate=0.002, figures=False, **shared)
         train(
             "classify",

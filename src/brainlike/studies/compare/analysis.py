@@ -11,7 +11,8 @@ from ...core.errors import InputError
 from ...rdm.partial import partial_compare
 from ...rdm.rdms import RDMs
 from ...rdm.stacking import stack
-from ...report.comparison import ALPHA, Contrasts, Controls, Region, RegionResult
+from ...report.compare.findings import Contrasts, Controls, Region, RegionResult
+from ...report.wording import ALPHA
 from ...stats.contrasts import contrast
 from ...stats.evaluation import evaluate
 from ...stats.participants import above_zero

@@ -10,7 +10,8 @@ import xarray as xr
 
 from ...core.errors import BrainlikeWarning, InputError
 from ...rdm.scoring import METHODS
-from ...report.comparison import ALPHA, TimeTests
+from ...report.compare.findings import TimeTests
+from ...report.wording import ALPHA
 from ...stats.clusters import cluster_test
 from ...stats.latency import latencies
 from ...stats.result import Evaluation
@@ -26,8 +27,7 @@ def time_tests(layers: Mapping[str, Evaluation], window: np.ndarray, options: Ma
     passed = np.unique(clusters["curve"]).astype(int)
     timing = pd.DataFrame({"curve": passed[:0]})
     if len(passed) and len(window) >= 3:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", BrainlikeWarning)  # The table's notes say the same.
+        with warnings.catch_warnings(action="ignore", category=BrainlikeWarning):  # The table has notes.
             timing = latencies(
                 scores.sel(curve=passed), window=(window.min(), window.max()), seed=options["seed"]
             ).table()

@@ -14,7 +14,7 @@ from ...rdm.comparison import LEAST_CELLS
 from ...rdm.files.groups import of_participant
 from ...rdm.files.read import read_rdm_sets
 from ...rdm.rdms import RDMs
-from ...report.comparison import Region
+from ...report.compare.findings import Region
 from ...stats.bootstrap import LEAST_CONDITIONS
 from ...stats.choice import LEAST_FOR_HALVES
 from ..participants import Recording
@@ -52,7 +52,7 @@ def _of_images(rdms: RDMs, images: list[str]) -> RDMs:
     if not (unused := [name for name in rdms.conditions if name not in kept.conditions]):
         return rdms
     note = f"The rows {listing(unused)} are not in the stimulus table, and were left out."
-    return RDMs.trusted(kept.values, kept.conditions, kept.coords, kept.metric, [*kept.notes, note])
+    return kept.noted(note)
 
 
 def read_participant(recordings: Sequence[Recording], **rows: Any) -> dict[str, RDMs]:
@@ -117,9 +117,9 @@ def _split(name: str, rdms: RDMs, by: str | None) -> Iterator[tuple[str, RDMs]]:
                 f"axes with another meaning are {listing(('subject', *REPEATS, 'time'))} (see --dims)."
             )
         note = f"each label of the axis {dim!r} is analysed as a region of its own, not as a participant."
-        noted = RDMs.trusted(rdms.values, rdms.conditions, rdms.coords, rdms.metric, [*rdms.notes, note])
+
         for label in labels:
-            yield from _split(f"{name}, {dim} {label}", noted.sel({dim: label}), by)
+            yield from _split(f"{name}, {dim} {label}", rdms.noted(note).sel({dim: label}), by)
         return
     yield name, rdms
 

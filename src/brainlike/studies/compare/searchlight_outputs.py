@@ -11,8 +11,8 @@ from ...brain.maps import Maps
 from ...core.paths import file_name
 from ...plot.slices import Volume
 from ...rdm.scoring import METHODS
-from ...report.comparison import ALPHA
-from ...report.searchlight import SearchlightResult
+from ...report.compare.searchlight import SearchlightResult
+from ...report.wording import ALPHA, attributed
 from ..outputs import MAPS, map_file
 from .searchlight_steps import Group, Searched
 
@@ -65,14 +65,7 @@ def written(
         for row in best.to_dict("records")
     }
 
-    owners: dict[str, list[str]] = {}
-    for subject, one in each.items():
-        for note in one.notes:
-            owners.setdefault(note, []).append(subject)
-    notes = [
-        note if len(who) == len(each) else f"Participant {', '.join(who)}: {note}"
-        for note, who in owners.items()
-    ]
+    notes = attributed({subject: one.notes for subject, one in each.items()})
     result = SearchlightResult(
         *(name, radius_mm, metric, METHODS[method].title, len(each), peaks, shown),
         n_voxels=mean.mask.count if mean else None,

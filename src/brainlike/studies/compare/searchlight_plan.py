@@ -25,7 +25,7 @@ def searchlight_steps(
     steps = []
     for number, brain, sphere in entries:
         name = brain.name or (f"{brain.source} {number}" if len(entries) > 1 else brain.source)
-        metric = brain.metric_for(brain.patterns()[brain.source].fields)
+        metric = brain.metric_for(brain.data.fields)
         how: dict[str, Any] = {
             "by": study.by,
             "radius_mm": sphere.radius_mm,

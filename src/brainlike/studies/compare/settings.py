@@ -13,8 +13,8 @@ from ..eeg_settings import EEG, RawFiles
 from ..fields import File, Files, ImageFolder, Label, Labels, Section, as_list, table_of
 from ..fmri_settings import FMRI, BoldFiles, Dof, FMRISteps, Masks
 from ..network_settings import Networks
+from ..stimulus_settings import StimulusTable
 from ..study_file import Study
-from ..table_plan import TableFile
 
 Method = Literal["pearson", "spearman", "rho-a", "tau-a", "cosine", "whitened-cosine", "whitened-pearson"]
 BrainMetric = Literal["correlation", "cosine", "sqeuclidean", "mahalanobis", "crossnobis"]
@@ -33,8 +33,7 @@ _KEYS = {
 """By source: the keys that it needs, and those that it takes."""
 
 
-class Stimuli(TableFile):
-    image: str = "image"
+class Stimuli(StimulusTable):
     condition: str | None = None
     """The column within which images are averaged."""
     categories: Labels = Field([])
@@ -127,6 +126,10 @@ class Brain(TrialOptions):
     def source(self) -> str:
         return self.exactly_one(*_KEYS)
 
+    @property
+    def data(self) -> FilePattern:
+        return getattr(self, self.source)
+
     def patterns(self) -> dict[str, FilePattern]:
         """By key, the data's first."""
         own = {key: getattr(self, key) for key in self.given(self.source, "trials", "residuals")}
@@ -139,7 +142,7 @@ class Brain(TrialOptions):
         return FMRI.model_construct(**steps, **own)
 
     def options(self) -> TrialOptions:
-        return TrialOptions.model_construct(**{key: getattr(self, key) for key in TrialOptions.model_fields})
+        return self.narrowed(TrialOptions)
 
 
 class Settings(Study):

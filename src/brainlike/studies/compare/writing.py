@@ -1,6 +1,6 @@
 """The outputs of a comparison."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,17 +14,17 @@ from ...core.errors import listing
 from ...core.image_files import find_images
 from ...plot.mds import THUMBNAIL_PIXELS
 from ...rdm.rdms import RDMs
-from ...report.answer import as_text
-from ...report.comparison import Comparison, Contrasts, NetworkResult, RegionResult
+from ...report.compare.answer import as_text
+from ...report.compare.findings import Comparison, Contrasts, NetworkResult, RegionResult, over_regions
+from ...report.compare.searchlight import searchlight_section
+from ...report.compare.sections import comparison_page
 from ...report.eeg_quality import quality_section, quality_table
 from ...report.fmri import fmri_section
-from ...report.searchlight import searchlight_section
-from ...report.sections import comparison_page
 from ...stimuli.images import open_image
 from ..network_plan import NetworkFacts
 from ..outputs import Outputs
 from ..rendering import render, versions
-from .plan import Design
+from .design import Design
 
 if TYPE_CHECKING:
     from ...brain.fmri.fits import FitRecord
@@ -59,36 +59,30 @@ def outputs(
         n_images=len(design.conditions),
         settings={**settings, "layers": {facts.name: facts.layers for facts in networks}},
         versions=versions(*["mne"] * bool(eeg), *["nilearn"] * bool(fmri)),
-        hashes={
-            **hashes,
-            **{f"weights of {one.name}": one.weights_sha256 for one in networks if one.preprocessing},
-        },
+        hashes=hashes,
         announcements=[*_simulation_notice(regions, settings), *announcements],
         notes=[*design.notes, *(note for facts in networks for note in facts.notes), *_group_notes(regions)],
         contrasts=[one for _, contrasts in findings for one in contrasts],
     )
     tables = {f"{name}.csv": table for name, table in comparison.tables().items()}
     record = {"settings": comparison.settings, "versions": comparison.versions, "sha256": comparison.hashes}
-    page = comparison_page(comparison)
-    tables["eeg_quality.csv"] = None
-    if eeg:
-        panels = [
-            quality_section(one, f"EEG quality: {name}" if len(eeg) > 1 else "EEG quality")
-            for name, one in eeg.items()
-        ]
-        page = replace(page, sections=[*page.sections[:-2], *panels, *page.sections[-2:]])
-        each = pd.concat({name: quality_table(one) for name, one in eeg.items()}, names=["region"])
-        tables["eeg_quality.csv"] = each.reset_index("region")
-    maps = [
-        searchlight_section(one.result, "Searchlight" + f": {one.result.name}" * (len(searchlights) > 1))
+    qualities = {name: quality_table(one) for name, one in eeg.items()}
+    tables["eeg_quality.csv"] = over_regions(qualities) if eeg else None
+    tables["searchlight.csv"] = pd.concat([one.table for one in searchlights]) if searchlights else None
+    further = [quality_section(one, _title("EEG quality", name, eeg)) for name, one in eeg.items()]
+    further += [
+        searchlight_section(one.result, _title("Searchlight", one.result.name, searchlights))
         for one in searchlights
     ]
-    page = replace(page, sections=[*page.sections[:-2], *maps, *map(fmri_section, fmri), *page.sections[-2:]])
-    tables["searchlight.csv"] = pd.concat([one.table for one in searchlights]) if searchlights else None
+    page = comparison_page(comparison, [*further, *map(fmri_section, fmri)])
     made = render(
         "comparison", as_text(comparison), page, comparison.scores(), tables, _groups(regions), record
     )
     return replace(made, files=made.files | {k: v for one in searchlights for k, v in one.files.items()})
+
+
+def _title(title: str, name: str, among: Sized) -> str:
+    return f"{title}: {name}" if len(among) > 1 else title
 
 
 def _thumbnail(path: Path) -> Image.Image:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ...brain.behaviour import human_accuracy
@@ -14,6 +15,7 @@ from ...core.errors import BrainlikeWarning, InputError
 from ...core.tables import read_table
 from ...report.masking.findings import Accuracy
 from ...stats.accuracy import human_tests, network_tests, resemblance
+from ..trial_labels import shown_names
 from .networks import Member
 from .plan import Design
 
@@ -47,8 +49,8 @@ def _counts(
     subject: str, path: Path, design: Design, options: dict[str, Any], ignore: list[str]
 ) -> pd.DataFrame:
     log = read_table(path, columns=options["columns"])
-    names = log.text(options["image"], optional=True)
-    log = log.rows(row for row, name in enumerate(names) if name not in ignore)
+    _, kept = shown_names(log, options["image"], ignore)
+    log = log.rows(np.flatnonzero(kept))
     if options["correct"] == "correct" and "correct" not in log and options["response"] in log:
         options = options | {"correct": None}
     counts = human_accuracy({subject: log}, pd.DataFrame(design.columns), **options)

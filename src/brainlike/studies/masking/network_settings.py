@@ -56,19 +56,16 @@ class NetworkEntry(NetworkSettings):
         return super()._fitting_keys()  # type: ignore[operator]
 
     def each(self, folder: Path, components: int, reference: Path | None) -> Iterator[NetworkSettings]:
-        """Its networks, with nothing in their settings that a sibling or a label could change."""
-        own: dict[str, Any] = {key: getattr(self, key) for key in NetworkSettings.model_fields}
-        own["components"] = self.components or components
-        own["reference"] = None if self.features else self.reference or reference
+        """The one network that it names, or those that its pattern matches."""
+        own = self.source(reference, components=self.components or components)
         if not self.checkpoints:
-            yield NetworkSettings.model_construct(**own)
+            yield own
             return
         # A name starts at the first wildcard, so `*/model.pth` tells its files apart.
         root, _ = _at_wildcard(self.checkpoints, folder)
         for path in _matches(self.checkpoints, folder):
             name = path.relative_to(root).with_suffix("").as_posix()
-            own.update(checkpoint=path, name=name)
-            yield NetworkSettings.model_construct(**own)
+            yield own.model_copy(update={"checkpoint": path, "name": name})
 
 
 def _entry(value: Any) -> Any:

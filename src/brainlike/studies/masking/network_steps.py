@@ -9,12 +9,11 @@ import pandas as pd
 import xarray as xr
 
 from ...core.errors import InputError
-from ...core.image_files import find_images
 from ...networks.feature_files import read_features
-from ...networks.feature_pca import pca_scores
 from ..network_plan import NetworkFacts
 from ..network_settings import NetworkSettings
-from ..network_steps import loaded
+from ..network_steps import loaded, ready_components
+from ..stimulus_steps import stimulus_paths
 from .networks import Traits
 
 
@@ -65,19 +64,14 @@ def scores(
     """By layer, (image, component). `untrained` is a text that seeds fresh weights in place of its own."""
     count: Any = settings.components
     if settings.features:
-        layers = _ready(settings, images, shown)
-        # A layer that is no wider may be scores already, which a second fit would only rotate.
-        reduced = {
-            name: pca_scores(one, count) if one.shape[1] > count else one for name, one in layers.items()
-        }
-        return {name: one.rename({one.dims[1]: "component"}) for name, one in reduced.items()}
+        return ready_components(_ready(settings, images, shown), count)
     from ...networks.scores import layer_scores, untrained_copy
 
     with loaded(settings, facts) as network:
         if untrained is not None:
             network = untrained_copy(network, int(hashlib.sha256(untrained.encode()).hexdigest()[:15], 16))
         options: dict[str, Any] = {key: getattr(settings, key) for key in ("reference", "layers", "tokens")}
-        return layer_scores(network, _paths(images, shown), components=count, **options)
+        return layer_scores(network, stimulus_paths(images, shown), components=count, **options)
 
 
 def answers(
@@ -96,15 +90,12 @@ def _answers(network: Any, images: Path, categories: Mapping[str, str], classes:
     from ...networks.behaviour import classify
 
     table = pd.DataFrame({"image": list(categories), "category": list(categories.values())})
-    found = classify(network, _paths(images, list(categories)), table, **classes).predictions
+    found = classify(network, stimulus_paths(images, list(categories)), table, **classes).predictions
     return found[["image", "prediction", "correct"]]
-
-
-def _paths(images: Path, shown: list[str]) -> list[Path]:
-    files = find_images(images)
-    return [files[name] for name in shown]
 
 
 def _ready(settings: NetworkSettings, images: Path, shown: list[str]) -> dict[str, xr.DataArray]:
     file: Any = settings.features
-    return read_features(file, names=settings.names, layers=settings.layers, images=_paths(images, shown))
+    return read_features(
+        file, names=settings.names, layers=settings.layers, images=stimulus_paths(images, shown)
+    )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ...core.errors import listing
 from ..engine.engine import Engine
 from ..engine.steps import Step
-from ..network_plan import NetworkFacts, inspect_networks
+from ..network_plan import NetworkFacts, inspect_networks, network_step
 from ..network_settings import NetworkSettings
 from .network_settings import NetworkEntry
 
@@ -86,10 +86,7 @@ class Planned:
         return self._step(title, "answers", study.images, categories, _classes(self.entry))
 
     def _step(self, title: str, function: str, *rest: Any) -> Step:
-        arguments = self.settings, self.facts, *rest
-        return Step(
-            title, f"{_STEPS}:{function}", *arguments, threaded=True, reads=self.settings.side_files()
-        )
+        return network_step(title, f"{_STEPS}:{function}", self.settings, self.facts, *rest)
 
 
 def plan_networks(study: "Settings", categories: Mapping[str, str], engine: Engine) -> list[Planned]:
@@ -100,10 +97,9 @@ def plan_networks(study: "Settings", categories: Mapping[str, str], engine: Engi
         for one in entry.each(study.folder, study.components, study.reference)
     ]
     inspected = inspect_networks(engine, [one for *_, one in named], study.folder, [key for key, *_ in named])
-    facts_of = {id(settings): facts for settings, facts in inspected}
     found = []
-    for key, entry, settings in named:
-        if facts := facts_of.get(id(settings)):
+    for (key, entry, settings), facts in zip(named, inspected, strict=True):
+        if facts:
             arguments = settings, facts, study.images, categories, _classes(entry)
             traits = engine.check(Step(key, f"{_STEPS}:traits", *arguments, reads=settings.side_files()))
             if traits and (member := _member(key, entry, facts, traits, engine.problems)):
@@ -135,7 +131,7 @@ def _member(
     return Member(facts.name, entry.family or traits.family or facts.name, depth, seed, entry.untrained)
 
 
-def _make(one: Planned) -> dict[str, Any]:
+def _build(one: Planned) -> dict[str, Any]:
     return {
         "depth": one.member.depth,
         "layers": one.traits.layers,
@@ -151,7 +147,7 @@ def _checked_family(family: Sequence[Planned], problems: list[str]) -> Sequence[
     by_weights: dict[str, Planned] = {}
     for one in family:
         twin = by_weights.setdefault(one.facts.weights_sha256, one)
-        if unlike := [what for what, value in _make(one).items() if value != _make(first)[what]]:
+        if unlike := [what for what, value in _build(one).items() if value != _build(first)[what]]:
             problems.append(
                 f"{one.key}: differs in its {unlike[0]} from {first.member.name}, the first of the family "
                 f"{name!r}; give it its own family."

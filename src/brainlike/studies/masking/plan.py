@@ -8,6 +8,7 @@ from ..eeg_plan import eeg_steps, quality_steps
 from ..engine.engine import Engine
 from ..engine.steps import Step
 from ..participants import Roster
+from ..provenance import input_hashes
 from .networks import Planned, plan_networks
 from .roles import answering, check_components, check_rows, untrained_controls
 from .settings import Settings
@@ -45,7 +46,7 @@ def plan(study: Settings, engine: Engine) -> Step:
     if not engine.problems:
         roster.check_exclusions()
         options = study.published, study.headline
-        engine.check(Step("The design", f"{_HERE}.analysis:rehearse", design, len(eeg), *options))
+        engine.check(Step("The design", f"{_HERE}.rehearsal:rehearse", design, len(eeg), *options))
 
     categories = design.of_images("category")
     networks = plan_networks(study, categories, engine)
@@ -85,7 +86,15 @@ def plan(study: Settings, engine: Engine) -> Step:
         folders=(study.images, study.stimuli.masks),
         networks=[one.described() for one in (*trained, *untrained)],
         settings=study.record(),
-        hashes=_hashes(study, design, networks, list(steps.values()), engine),
+        hashes=input_hashes(
+            study,
+            engine,
+            list(steps.values()),
+            images=study.images,
+            pixels=design.sha256,
+            networks=[one.facts for one in networks],
+            tables=[study.stimuli.table],
+        ),
         announcements=study.announcements(),
         notes=[*notes, *dict.fromkeys(roster.notes), *(note for one in networks for note in one.facts.notes)],
         threaded=True,
@@ -133,16 +142,3 @@ def _humans(study: Settings, design: Design, roster: Roster, engine: Engine, not
     step = Step("behaviour", f"{_HERE}.behaviour:humans", *arguments)
     engine.check(Step(step.title, "builtins:bool", step))  # So that a cached study need not load its tables.
     return step
-
-
-def _hashes(
-    study: Settings, design: Design, networks: Sequence[Planned], steps: Sequence[Step], engine: Engine
-) -> dict[str, str]:
-    read = {study.stimuli.table: engine.digests.of(study.stimuli.table)[0]} | engine.inputs(steps)
-    files = {study.as_written(path): digest for path, digest in read.items() if path != study.images}
-    weights = {f"weights of {one.facts.name}": one.facts.weights_sha256 for one in networks}
-    return (
-        {f"names and pixels of the images in {study.as_written(study.images)}": design.sha256}
-        | files
-        | weights
-    )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ...core.errors import listing
 from ...core.labels import natural_sorted
 from ..engine.engine import Engine
-from ..engine.steps import Step
+from ..network_plan import ambiguous_rows, fitted_images
 from .networks import Planned
 from .settings import Settings
 
@@ -14,10 +14,7 @@ def check_rows(networks: Sequence[Planned], images: list[str], problems: list[st
     """Ready features without names are taken only where there is one order that they could have."""
     for one in (one for one in networks if one.facts.unnamed_rows):
         if images != natural_sorted(images):
-            problems.append(
-                f"{one.key}: {one.settings.features} does not name its rows, which could follow the image "
-                "names or the stimulus table; list their images in a file, and give it as names."
-            )
+            problems.append(ambiguous_rows(one.key, one.settings))
         notes.append(f"{one.member.name} does not name its rows; they were taken to follow the image names.")
 
 
@@ -27,22 +24,14 @@ def check_components(
     reduced = [one for one in networks if one.reduces]
     for reference in dict.fromkeys(one.settings.reference for one in reduced):
         users = [one for one in reduced if one.settings.reference == reference]
-        count, kind = len(images), "stimuli"
-        if reference:
-            function = "brainlike.studies.masking.stimuli:reference_size"
-            count, kind = (
-                engine.check(Step("reference", function, reference, study.images, images)),
-                "reference images",
-            )
-        else:
+        most = max(one.settings.components or 0 for one in users)
+        fitted_images(reference, study.images, images, most, engine)
+        if not reference:
             families = listing(dict.fromkeys(one.member.family for one in users))
             notes.append(
                 f"With no reference images, the components of {families} were fitted on the stimuli, the "
                 "held-out ones included. That fit sees no EEG."
             )
-        most = max(one.settings.components or 0 for one in users)
-        if count and most >= count:
-            engine.problems.append(f"components: {count} {kind} give at most {count - 1}; got {most}.")
 
 
 def untrained_controls(

@@ -9,9 +9,9 @@ from ...core.errors import InputError, StudyError, suggestion
 from ...core.labels import as_labels, check_unique
 from ...core.limits import MOST_REPEATS
 from ..eeg_settings import MaskingEEG
-from ..fields import Files, ImageFolder, Label, Labels, Section
+from ..fields import Files, ImageFolder, Label, Labels, Section, table_of
+from ..stimulus_settings import StimulusTable
 from ..study_file import Study
-from ..table_plan import TableFile
 from .network_settings import NetworkEntries
 
 _OF_HUMANS = ("logs", "columns", "image", "state", "states", "correct", "response", "responses")
@@ -52,10 +52,7 @@ Amount = PositiveInt | Annotated[float, Field(gt=0, lt=1)]
 """A count, or a share."""
 
 
-class Stimuli(TableFile):
-    """The table, and its columns."""
-
-    image: str = "image"
+class Stimuli(StimulusTable):
     object: Annotated[str | None, _Off] = "object"
     category: str = "category"
     background: Annotated[Labels | None, _Off] = Field(["background"])
@@ -151,7 +148,7 @@ class Headline(Section):
 
 class Settings(Study):
     images: ImageFolder
-    stimuli: Annotated[Stimuli, BeforeValidator(lambda one: {"table": one} if isinstance(one, str) else one)]
+    stimuli: Annotated[Stimuli, table_of("table")]
     design: Trials = Trials()
     eeg: MaskingEEG
     networks: NetworkEntries

@@ -7,13 +7,10 @@ import numpy as np
 import pandas as pd
 from PIL import ImageOps
 
-from ...core.errors import listing
 from ...core.image_files import find_images, image_paths
-from ...core.labels import check_unique
-from ...core.tables import match_images
 from ...report.masking.trial import MASK_ROW
-from ...stimuli.images import check_images, open_image
-from ..engine.digests import joint_sha256
+from ...stimuli.images import open_image
+from ..stimulus_steps import check_pixels, read_stimuli
 from .plan import Design
 from .settings import Stimuli
 
@@ -21,10 +18,8 @@ _EXAMPLES, _FRAMES, _PIXELS = 5, 5, 192
 
 
 def design(folder: Path, stimuli: Stimuli, states: dict[str, str]) -> Design:
-    table, files = stimuli.read(), find_images(folder)
-    labels = list(files)
-    images = [labels[index] for index in match_images(table, stimuli.image, files.values())]
-    check_unique(images, f"{table.source}: its images")
+    table, files, notes = read_stimuli(folder, stimuli)
+    images = list(files)
     factors = [table.text(name) for name in stimuli.background or ()]
     columns = {
         "image": images,
@@ -32,28 +27,15 @@ def design(folder: Path, stimuli: Stimuli, states: dict[str, str]) -> Design:
         "category": list(table.text(stimuli.category)),
         "background": [" / ".join(row) for row in zip(*factors, strict=True)] or ["all"] * len(images),
     }
-    notes, shown = [], set(images)
-    if unused := [name for name in files if name not in shown]:
-        notes.append(f"The images {listing(unused)} are not in the stimulus table, and were left out.")
-    pixels = dict(zip(images, check_images(files[name] for name in images), strict=True))
-    alike = pd.Series(images).groupby(list(pixels.values()), sort=False).agg(list)
-    notes += [f"The images {listing(names)} are identical." for names in alike if len(names) > 1]
+    sha256, identical = check_pixels(files)
+    notes += identical
     sizes = pd.DataFrame(columns).value_counts(["category", "background"])
     if sizes.max() > sizes.min():
         notes.append(
             f"Cells hold from {sizes.min()} to {sizes.max()} images. Each split averages equally many "
             "of every cell, drawn at random, since unequal cells would give any network a score above zero."
         )
-    return Design(columns, states, joint_sha256(pixels), notes)
-
-
-def reference_size(reference: Path, images: Path, shown: list[str]) -> int:
-    """How many reference images there are, once each is known to be readable and no stimulus."""
-    from ...networks.image_rows import image_rows
-
-    files = find_images(images)
-    rows = image_rows([files[name] for name in shown], reference, True, [], None)
-    return len(rows.paths) - len(rows.labels)
+    return Design(columns, states, sha256, notes)
 
 
 def examples(table: pd.DataFrame, folder: Path, masks: Path | None) -> dict[str, dict[str, np.ndarray]]:

@@ -1,6 +1,5 @@
 """A network of an occlusion study, as its file names it."""
 
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
@@ -27,12 +26,6 @@ class NetworkEntry(NetworkSettings):
             needs = ("features", "name") if self.features_by_part else ()
             self.check_keys("features", needs, ("batch_statistics",))
         return super()._fitting_keys()  # type: ignore[operator]
-
-    def source(self, reference: Path | None) -> NetworkSettings:
-        """The network, with nothing in its settings that its role could change."""
-        own: dict[str, Any] = {key: getattr(self, key) for key in NetworkSettings.model_fields}
-        own["reference"] = None if self.features else self.reference or reference
-        return NetworkSettings.model_construct(**own)
 
 
 def _entry(value: Any) -> Any:

@@ -11,11 +11,10 @@ import xarray as xr
 from ...core.errors import InputError
 from ...core.image_files import find_images, image_paths
 from ...networks.feature_files import read_features
-from ...networks.feature_pca import pca_scores
 from ...stimuli.boxes import Box, Occluder
 from ..network_plan import NetworkFacts
 from ..network_settings import NetworkSettings
-from ..network_steps import loaded
+from ..network_steps import loaded, ready_components
 from .networks import WHOLE, Traits, View
 
 Scores = dict[str, dict[str, xr.DataArray]]
@@ -103,15 +102,7 @@ def _ready(settings: NetworkSettings, file: Path, images: Path) -> dict[str, xr.
 
 
 def ready_scores(settings: NetworkSettings, files: Mapping[str, Path], images: Path, count: int) -> Scores:
-    def reduced(values: xr.DataArray) -> xr.DataArray:
-        # A layer that is no wider may be scores already, which a second fit would only rotate.
-        kept = pca_scores(values, min(count, len(values) - 1)) if values.shape[1] > count else values
-        return kept.rename({kept.dims[1]: "component"})
-
-    return {
-        part: {layer: reduced(values) for layer, values in _ready(settings, file, images).items()}
-        for part, file in files.items()
-    }
+    return {part: ready_components(_ready(settings, file, images), count) for part, file in files.items()}
 
 
 def scores(

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import ceil, isnan
-from pathlib import Path
 from typing import Any
 
 from ...core.errors import listing, suggestion
 from ...stimuli.boxes import Box, Occluder
 from ..engine.engine import Engine
 from ..engine.steps import Step
-from ..network_plan import NetworkFacts, inspect_networks
+from ..network_plan import NetworkFacts, fitted_images, inspect_networks, network_step
 from ..network_settings import NetworkSettings
 from .network_settings import NetworkEntry
 from .settings import Settings
@@ -90,8 +89,7 @@ class Planned:
         }
 
     def step(self, title: str, function: str, *rest: Any, cost: float | None = None) -> Step:
-        arguments, reads = (self.settings, self.facts, *rest), self.settings.side_files()
-        return Step(title, f"{_STEPS}:{function}", *arguments, threaded=True, reads=reads, cost=cost)
+        return network_step(title, f"{_STEPS}:{function}", self.settings, self.facts, *rest, cost=cost)
 
     def described(self) -> dict[str, Any]:
         fitted_on = f"{self.fitted} reference images" if self.settings.reference else "the scenes"
@@ -112,23 +110,27 @@ def _known(value: float) -> float | None:
     return None if isnan(value) else value
 
 
-def plan_networks(study: Settings, scenes: int, engine: Engine) -> list[Planned]:
+def plan_networks(study: Settings, scenes: list[str], engine: Engine) -> list[Planned]:
     """Those that pass their checks."""
     sources = [entry.source(study.reference) for entry in study.networks]
-    facts_of = {id(settings): facts for settings, facts in inspect_networks(engine, sources, study.folder)}
-    found = []
-    for number, (entry, settings) in enumerate(zip(study.networks, sources, strict=True), 1):
-        key, facts = f"networks[{number}]", facts_of.get(id(settings))
-        reduced = not (settings.features or entry.control)
-        fitted = fitted_images(study, settings.reference, scenes, engine) if reduced else scenes
+    inspected, found = inspect_networks(engine, sources, study.folder), []
+    for number, (entry, settings, facts) in enumerate(
+        zip(study.networks, sources, inspected, strict=True), 1
+    ):
+        key = f"networks[{number}]"
+        fitted = (
+            len(scenes)
+            if settings.features or entry.control
+            else fitted_images(settings.reference, study.images, scenes, study.most_components, engine)
+        )
         if not facts or fitted is None:
             continue
         view = View(study.field.occluding, study.field.unit_boxes, entry.batch_statistics)
         if settings.features:
-            call = f"{_STEPS}:ready_traits", settings, _files(study, entry), study.images
+            check = network_step(key, f"{_STEPS}:ready_traits", settings, _files(study, entry), study.images)
         else:
-            call = f"{_STEPS}:traits", settings, facts, study.images, view, fitted  # type: ignore[assignment]
-        if traits := engine.check(Step(key, *call, reads=settings.side_files())):
+            check = network_step(key, f"{_STEPS}:traits", settings, facts, study.images, view, fitted)
+        if traits := engine.check(check):
             found.append(Planned(key, entry, settings, facts, traits, view, fitted))
             stated = [layer for layers in (entry.sections or {}).values() for layer in layers]
             engine.problems += [
@@ -137,20 +139,6 @@ def plan_networks(study: Settings, scenes: int, engine: Engine) -> list[Planned]
                 if layer not in traits.layers
             ]
     return found
-
-
-def fitted_images(study: Settings, reference: Path | None, scenes: int, engine: Engine) -> int | None:
-    """How many images the components are fitted on, if they are enough."""
-    count, kind = scenes, "scenes, with no reference images,"
-    if reference:
-        step = Step("reference", "brainlike.studies.occlusion.scenes:reference_size", reference, study.images)
-        count, kind = engine.check(step), "reference images"
-    if count and study.most_components >= count:
-        engine.problems.append(
-            f"components: {count} {kind} give at most {count - 1}; got {study.most_components}."
-        )
-        return None
-    return count
 
 
 def _files(study: Settings, entry: NetworkEntry) -> dict[str, Any]:
@@ -199,9 +187,7 @@ def _scores(
     traits = one.traits
     if one.settings.features:
         arguments = one.settings, _files(study, one.entry), study.images, count
-        return Step(
-            title, f"{_STEPS}:ready_scores", *arguments, threaded=True, reads=one.settings.side_files()
-        )
+        return network_step(title, f"{_STEPS}:ready_scores", *arguments)
     passes = 1 if study.scratch else ceil(4 * one.fitted * traits.units / engine.memory)
     cost = passes * one.fitted * traits.image_seconds / engine.cores
     cost += traits.units * traits.unit_seconds if one.settings.reference else 0

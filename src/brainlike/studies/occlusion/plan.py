@@ -8,6 +8,7 @@ from ..engine.engine import Engine
 from ..engine.steps import Step
 from ..fmri_plan import fmri_participants
 from ..participants import Roster
+from ..provenance import input_hashes
 from ..retinotopy_plan import mask_steps, region_steps
 from ..table_plan import check_columns
 from .networks import Model, Planned, models, pictures, plan_networks
@@ -29,12 +30,12 @@ def plan(study: Settings, engine: Engine) -> Step:
     roster, count = Roster(study, engine.problems), len(scenes.names)
 
     regions, brains, alignments = _fmri(study, scenes.names, roster, engine)
-    networks = plan_networks(study, count, engine)
+    networks = plan_networks(study, scenes.names, engine)
     compared = models(study, networks, count, engine)
     if not engine.problems:
         roster.check_exclusions()
         design = len(brains), scenes.names, study.runs, study.published, study.headline
-        engine.check(Step("The design", f"{_HERE}.analysis:rehearse", *design))
+        engine.check(Step("The design", f"{_HERE}.rehearsal:rehearse", *design))
     engine.stop_if_problems()
 
     taps = {one.name: one.sections for one in compared}, [one.name for one in compared if one.control]
@@ -67,7 +68,14 @@ def plan(study: Settings, engine: Engine) -> Step:
         networks=[one.described() for one in networks],
         controls={one.name: one.control for one in compared if one.control},
         settings=study.record(),
-        hashes=_hashes(study, scenes, networks, [published, headline], engine),
+        hashes=input_hashes(
+            study,
+            engine,
+            [published, headline],
+            images=study.images,
+            pixels=scenes.sha256,
+            networks=[one.facts for one in networks],
+        ),
         announcements=[*study.announcements(), *_leaks(networks)],
         notes=list(dict.fromkeys(notes)),
         threaded=True,
@@ -137,15 +145,3 @@ def _leaks(networks: Sequence[Planned]) -> list[str]:
         for one in networks
         if one.view.batch_statistics
     ]
-
-
-def _hashes(
-    study: Settings, scenes: Scenes, networks: Sequence[Planned], steps: Sequence[Step], engine: Engine
-) -> dict[str, str]:
-    named = {f"names and pixels of the images in {study.as_written(study.images)}": scenes.sha256}
-    files = {
-        study.as_written(path): digest
-        for path, digest in engine.inputs(steps).items()
-        if path != study.images
-    }
-    return named | files | {f"weights of {one.name}": one.facts.weights_sha256 for one in networks}

@@ -6,11 +6,11 @@ from functools import partial
 
 import pandas as pd
 
-from ..plot.slices import Volume, peak_slices
-from ..stats.bootstrap import COVERS
-from .comparison import ALPHA
-from .page import Block, Bullets, Picture, Section, Table
-from .wording import counted, number, p_value
+from ...plot.slices import Volume, peak_slices
+from ...stats.bootstrap import COVERS
+from ..page import Block, Picture, Section, bullets
+from ..tables import Columns, table_of
+from ..wording import ALPHA, counted, number, p_value
 
 _PER_FIGURE = 4
 
@@ -55,8 +55,7 @@ def _blocks(result: SearchlightResult, title: str) -> Iterator[Block]:
             "participants' signs. The largest t of each flip corrects over all voxels and volumes. The test "
             f"generalises to {COVERS['subject']}, and does not compare layers or networks."
         )
-    if result.notes:
-        yield Bullets(result.notes)
+    yield from bullets(result.notes)
     items = list(result.shown.items())
     for start in range(0, len(items), _PER_FIGURE):
         which = "each network's" if result.n_voxels or result.n_subjects == 1 else "each participant's"
@@ -66,12 +65,13 @@ def _blocks(result: SearchlightResult, title: str) -> Iterator[Block]:
             f"Cuts through {which} highest peak. Grey: no score.{outline}",
             partial(peak_slices, dict(items[start : start + _PER_FIGURE]), result.score),
         )
-    columns = ["Map", "Peak", "x, y, z (mm)", *["Significant voxels", "Least corrected p"] * tested]
-    rows = [
-        [
-            *(row["title"], number(row["peak"]), ", ".join(f"{row[axis]:z.0f}" for axis in "xyz")),
-            *((f"{row['significant']:.0f}", p_value(row["p"])) if tested else ()),
-        ]
-        for row in result.peaks.to_dict("records")
-    ]
-    yield Table("Peaks of the searchlight", columns, rows, folded=len(rows) > 20)
+    columns: Columns = {
+        "Map": "title",
+        "Peak": (number, "peak"),
+        "x, y, z (mm)": ("{:z.0f}, {:z.0f}, {:z.0f}".format, "x", "y", "z"),
+    }
+    test: Columns = {
+        "Significant voxels": ("{:.0f}".format, "significant"),
+        "Least corrected p": (p_value, "p"),
+    }
+    yield from table_of("Peaks of the searchlight", result.peaks, {**columns, **test} if tested else columns)

@@ -6,12 +6,17 @@ from functools import partial
 import pandas as pd
 import xarray as xr
 
-from ..plot.scores import score_figure, time_unit
-from .comparison import ALPHA, Comparison, Contrasts
-from .page import Block, Bullets, Finding, Picture, Table
-from .wording import interval, joined, moment, number, p_clause, p_value
+from ...plot.scores import score_figure, time_unit
+from ..page import Block, Finding, Picture, bullets
+from ..tables import Columns, table_of
+from ..wording import ALPHA, interval, joined, moment, number, p_clause, p_value
+from .findings import Comparison, Contrasts, over_regions
 
 NOISE_CAUTION = "Noise alone lowers a score, so read a difference beside the levels' noise ceilings."
+
+
+_LAYER: Columns = {"Network": "network", "Layer": "layer"}
+_TEST: Columns = {"95% interval": (interval, "low", "high"), "Corrected p": (p_value, "p_corrected")}
 
 
 def contrast_findings(comparison: Comparison) -> list[Finding]:
@@ -66,45 +71,42 @@ def _contrast_pictures(one: Contrasts, title: str) -> Iterator[Picture]:
 def contrast_blocks(comparison: Comparison) -> Iterator[Block]:
     for one in comparison.contrasts:
         yield from _contrast_pictures(one, comparison.method.title)
-        yield Table(
+        yield from table_of(
             f"{one.region}: paired differences between the levels of {one.by}, which generalise to "
             f"{one.covers}. {NOISE_CAUTION}",
-            ["Network", "Layer", "First", "Second", "First less second", "95% interval", "Corrected p"],
-            [
-                [
-                    *(row.network, row.layer, row.first, row.second, number(row.difference)),
-                    *(interval(row.low, row.high), p_value(row.p_corrected)),
-                ]
-                for row in one.table.itertuples()
-            ],
-            folded=len(one.table) > 20,
+            one.table,
+            {
+                **_LAYER,
+                "First": "first",
+                "Second": "second",
+                "First less second": (number, "difference"),
+                **_TEST,
+            },
         )
-        if one.clusters is None:
-            continue
-        if one.clusters.empty:
-            yield f"In {one.region}, no layer's time course has a significant cluster of differences."
-            continue
-        unit = time_unit(one.clusters["first_detectable"].to_numpy())
-        yield Table(
-            f"{one.region}: significant clusters of differences over time, for these images only",
-            [
-                "Network",
-                "Layer",
-                "Higher",
-                "Lower",
-                f"First detectable ({unit})",
-                f"Last ({unit})",
-                "Corrected p",
-            ],
-            [
-                [
-                    *(row.network, row.layer, *(row.first, row.second)[:: 1 if row.statistic > 0 else -1]),
-                    *(moment(row.first_detectable), moment(row.last_detectable), p_value(row.p)),
-                ]
-                for row in one.clusters.itertuples()
-            ],
-            folded=len(one.clusters) > 20,
-        )
+        if one.clusters is not None:
+            yield from _cluster_blocks(one.region, one.clusters)
+
+
+def _cluster_blocks(region: str, clusters: pd.DataFrame) -> Iterator[Block]:
+    if clusters.empty:
+        yield f"In {region}, no layer's time course has a significant cluster of differences."
+        return
+    unit, first_leads = time_unit(clusters["first_detectable"].to_numpy()), clusters["statistic"] > 0
+    yield from table_of(
+        f"{region}: significant clusters of differences over time, for these images only",
+        clusters.assign(
+            higher=clusters["first"].where(first_leads, clusters["second"]),
+            lower=clusters["second"].where(first_leads, clusters["first"]),
+        ),
+        {
+            **_LAYER,
+            "Higher": "higher",
+            "Lower": "lower",
+            f"First detectable ({unit})": (moment, "first_detectable"),
+            f"Last ({unit})": (moment, "last_detectable"),
+            "Corrected p": (p_value, "p"),
+        },
+    )
 
 
 def _control_picture(comparison: Comparison) -> Picture:
@@ -124,49 +126,37 @@ def _control_picture(comparison: Comparison) -> Picture:
 
 
 def control_blocks(comparison: Comparison) -> Iterator[Block]:
-    found = [(result.region.name, result.controls) for result in comparison.regions if result.controls]
+    found = {result.region.name: result.controls for result in comparison.regions if result.controls}
     if not found:
         return
-    yield Bullets(found[0][1].notes)
+    first = next(iter(found.values()))
+    yield from bullets(first.notes)
     yield _control_picture(comparison)
-    yield Table(
+    yield from table_of(
         "Control models from the stimulus table; p values are corrected over these and the networks",
-        ["Region", "Model", comparison.method.title, "95% interval", "p, above zero"],
-        [
-            [name, row.model, number(row.mean), interval(row.low, row.high), p_value(row.p_corrected)]
-            for name, controls in found
-            for row in controls.scores.itertuples()
-        ],
+        over_regions({name: controls.scores for name, controls in found.items()}),
+        {
+            "Region": "region",
+            "Model": "model",
+            comparison.method.title: (number, "mean"),
+            "95% interval": (interval, "low", "high"),
+            "p, above zero": (p_value, "p_corrected"),
+        },
     )
-    pairs = [
-        [name, row.first, row.second, number(row.difference), number(row.sem), p_value(row.p_corrected)]
-        for name, controls in found
-        for row in controls.pairs.itertuples()
-    ]
-    columns = ["Region", "Network", "Control", "Network less control", "Standard error", "Corrected p"]
-    yield Table("Networks' held-out scores against the controls", columns, pairs, folded=len(pairs) > 20)
-    rows = [
-        [
-            name,
-            row.network,
-            row.layer,
-            number(row.score),
-            interval(row.low, row.high),
-            p_value(row.p_corrected),
-        ]
-        for name, controls in found
-        for row in controls.partial.itertuples()
-    ]
-    yield Table(
+    yield from table_of(
+        "Networks' held-out scores against the controls",
+        over_regions({name: controls.pairs for name, controls in found.items()}),
+        {
+            "Region": "region",
+            "Network": "first",
+            "Control": "second",
+            "Network less control": (number, "difference"),
+            "Standard error": (number, "sem"),
+            "Corrected p": (p_value, "p_corrected"),
+        },
+    )
+    yield from table_of(
         "Each layer with all controls partialled out, for new participants and these images only",
-        [
-            "Region",
-            "Network",
-            "Layer",
-            f"Partial {found[0][1].method.title()}",
-            "95% interval",
-            "Corrected p",
-        ],
-        rows,
-        folded=len(rows) > 20,
+        over_regions({name: controls.partial for name, controls in found.items()}),
+        {"Region": "region", **_LAYER, f"Partial {first.method.title()}": (number, "score"), **_TEST},
     )

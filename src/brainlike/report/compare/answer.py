@@ -3,13 +3,13 @@
 from math import isnan
 from typing import Any
 
-from ..plot.scores import time_unit
-from .comparison import ALPHA, Comparison, RegionResult
+from ...plot.scores import time_unit
+from ..page import Finding
+from ..wording import ALPHA, counted, interval, joined, moment, moments, number, p_clause, percent, time_span
 from .factors import contrast_findings
-from .page import Finding
-from .wording import counted, interval, joined, moment, moments, number, p_clause, percent, time_span
+from .findings import Comparison, RegionResult
 
-_MOST_NAMED = 4
+_MOST_NAMED, _MOST_PAIRS = 4, 15
 
 
 def findings(comparison: Comparison) -> list[Finding]:
@@ -196,6 +196,10 @@ def _differences(result: RegionResult) -> list[str]:
     held = table[table["holds"]]
     if held.empty:
         return ["No difference between networks is reliable."]
+    if len(held) > _MOST_PAIRS:
+        return [
+            f"Of the {len(table):,} differences between networks, {len(held):,} hold; the report lists them."
+        ]
     ranked, pairs = result.summary["network"].tolist(), set(zip(held["first"], held["second"], strict=True))
     beaten = {name: [other for other in ranked if (name, other) in pairs] for name in ranked}
     wins = "; ".join(f"{name} is above {joined(others)}" for name, others in beaten.items() if others)

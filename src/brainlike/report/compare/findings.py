@@ -10,11 +10,11 @@ import pandas as pd
 import xarray as xr
 from PIL import Image
 
-from ..rdm.rdms import RDMs
-from ..rdm.scoring import METHODS, Method
-from ..stats.result import Evaluation
+from ...rdm.rdms import RDMs
+from ...rdm.scoring import METHODS, Method
+from ...stats.result import Evaluation
+from ..wording import ALPHA
 
-ALPHA = 0.05
 _SUMMARY = ("sem", "low", "high", "p", "p_corrected", "lower", "upper", "share", "p_below_ceiling")
 
 
@@ -152,10 +152,7 @@ class Comparison:
             },
         }
         return {"summary": self.summary()} | {
-            kind: pd.concat(tables, names=["region"]).reset_index("region").reset_index(drop=True)
-            if tables
-            else None
-            for kind, tables in by_region.items()
+            kind: over_regions(tables) if tables else None for kind, tables in by_region.items()
         }
 
     def scores(self) -> pd.DataFrame:
@@ -168,3 +165,8 @@ class Comparison:
                 tables.append(table.assign(network=name, region=result.region.name))
         table = pd.concat(tables, ignore_index=True)
         return table[["network", "layer", "region", "subject", *({"time"} & set(table)), "score"]]
+
+
+def over_regions(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Each region's table, joined, with `region` as the first column."""
+    return pd.concat(tables, names=["region"]).reset_index("region").reset_index(drop=True)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from ..stats.folds import OBSERVED_REPEATS
-from .comparison import ALPHA, Comparison, Region
-from .wording import counted, joined, time_span
+from ...stats.folds import OBSERVED_REPEATS
+from ..wording import ALPHA, counted, joined, time_span
+from .findings import Comparison, Region
 
 _DISTANCES = {
     "correlation": "correlation distance (1 - Pearson r)",
