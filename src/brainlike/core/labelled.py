@@ -1,6 +1,7 @@
 """Results as xarray objects, without the checks and alignment that cost more than a small analysis."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,20 @@ import xarray as xr
 from xarray.indexes import PandasIndex
 
 
+@lru_cache(maxsize=32)
+def _axis(dim: str, dtype: np.dtype, labels: tuple[Any, ...]) -> tuple[xr.Variable, PandasIndex]:
+    array = np.array(labels, dtype)
+    array.flags.writeable = False  # Results share it.
+    index = PandasIndex(array, dim, dtype)
+    return index.create_variables()[dim], index
+
+
 def _axes(coords: Mapping[str, np.ndarray]) -> tuple[dict[Any, Any], dict[Any, Any]]:
-    indexes = {dim: PandasIndex(labels.copy(), dim, labels.dtype) for dim, labels in coords.items()}
-    return {dim: index.create_variables()[dim] for dim, index in indexes.items()}, indexes
+    variables, indexes = {}, {}
+    for dim, labels in coords.items():
+        variable, indexes[dim] = _axis(dim, labels.dtype, tuple(labels.tolist()))
+        variables[dim] = variable.copy(deep=False)  # With attributes of its own.
+    return variables, indexes
 
 
 def labelled(

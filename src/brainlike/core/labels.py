@@ -34,6 +34,8 @@ def as_labels(values: Iterable[Any], what: str) -> tuple[str, ...]:
         raise InputError(f"{what} must have one axis; got shape {np.asarray(values).shape}.")
     if type(values) is np.ndarray and values.dtype.kind in "iu":
         return tuple(map(str, values.tolist()))
+    if type(values) is np.ndarray and values.dtype.kind == "U":
+        return tuple([normalize("NFC", value) for value in values.tolist()])
     return tuple(map(as_label, np.asarray(values).tolist() if hasattr(values, "ndim") else values))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from ..core.errors import InputError, check_choice, check_count, warn
+from ..core.labelled import coordinates
 from ..core.labels import as_labels, check_unique, positions
 from ..core.limits import MOST_REPEATS
 from ..core.progress import progress
@@ -65,12 +66,10 @@ def cross_validate(
             if ceiling:
                 bounds.append(job.ceiling(split))
             advance(1)
-    result = _summarise(outcomes, [bound for bound in bounds if bound is not None], job)
-    for factor, labels in levels.items():
-        tested = [np.isin(labels, split.test[factor]) for split in splits]
-        result[f"test_{factor}"] = xr.DataArray(
-            tested, {f"{factor}_label": list(labels)}, ("split", f"{factor}_label")
-        )
+    tested = {
+        factor: [np.isin(labels, split.test[factor]) for split in splits] for factor, labels in levels.items()
+    }
+    result = _summarise(outcomes, [bound for bound in bounds if bound is not None], job, levels, tested)
     result.attrs = {"method": method, "hold_out": " ".join(levels), "repeats": repeats, "seed": seed}
     result["by_subject"].attrs["shared_weights"] = int("subject" in levels)
     return result
@@ -232,33 +231,40 @@ def _fitted(values: np.ndarray, coords: dict[str, np.ndarray]) -> np.ndarray:
     return values.reshape([len(labels) for labels in coords.values()])
 
 
-def _summarise(outcomes: list[_Outcome], bounds: list[np.ndarray], job: _Job) -> xr.Dataset:
+def _summarise(
+    outcomes: list[_Outcome],
+    bounds: list[np.ndarray],
+    job: _Job,
+    levels: dict[str, tuple[str, ...]],
+    tested: dict[str, list[np.ndarray]],
+) -> xr.Dataset:
     first, whole = outcomes[0], job.brain.rdms({})
     scores = np.stack([outcome.scores for outcome in outcomes])
     by_subject = mean_of_present(scores, 0)
-    dims = list(first.coords)
-    result = xr.Dataset(
-        {
-            "score": (dims[:-1], mean_of_present(by_subject, -1)),
-            "by_subject": (dims, by_subject),
-            "by_split": (["split", *dims[:-1]], mean_of_present(scores, -1)),
-            "weights": (["split", *first.weight_coords], np.stack([outcome.weights for outcome in outcomes])),
-        },
-        first.weight_coords | first.coords,
-    )
+    dims, coords = list(first.coords), first.weight_coords | first.coords
+    score = mean_of_present(by_subject, -1)
+    variables = {
+        "score": (dims[:-1], score),
+        "by_subject": (dims, by_subject),
+        "by_split": (["split", *dims[:-1]], mean_of_present(scores, -1)),
+        "weights": (["split", *first.weight_coords], np.stack([outcome.weights for outcome in outcomes])),
+    }
     if untested := int(np.isnan(by_subject).reshape(-1, by_subject.shape[-1]).any(0).sum()):
         warn(
             f"{untested} of {by_subject.shape[-1]} participants have no score: no split tested them on "
             f"{LEAST_CELLS} or more cells. More repeats may reach them."
         )
     if job.cumulative:
-        result["increment"] = result["score"] - result["score"].shift(n_predictors=1, fill_value=0)
+        variables["increment"] = dims[:-1], np.diff(score, axis=dims.index("n_predictors"), prepend=0)
     if bounds:
         other = [dim for dim in dims if dim in whole.dims and dim != "subject"]
         for name, bound in zip(
             ("lower", "upper"), mean_of_present(mean_of_present(np.stack(bounds), 0), -1), strict=True
         ):
-            result[name] = other, bound.reshape([result.sizes[dim] for dim in other])
+            variables[name] = other, bound.reshape([len(coords[dim]) for dim in other])
+    for factor, labels in levels.items():
+        variables[f"test_{factor}"] = ["split", f"{factor}_label"], np.stack(tested[factor])
+        coords[f"{factor}_label"] = np.array(labels)
     if "subject" not in whole.dims:
-        return result.squeeze("subject", drop=True)
-    return result.assign_coords(subject=whole.coords["subject"])
+        return xr.Dataset(variables, coordinates(coords)).squeeze("subject", drop=True)
+    return xr.Dataset(variables, coordinates(coords | {"subject": whole.coords["subject"]}))

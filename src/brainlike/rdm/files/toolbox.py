@@ -67,6 +67,9 @@ def _per_entry(descriptors: Mapping[str, Any], count: int) -> dict[str, np.ndarr
     """The descriptors that give each entry a label. Others, such as noise matrices, name nothing."""
     found = {}
     for name, entries in descriptors.items():
+        if type(entries) is np.ndarray and entries.shape == (count,) and entries.dtype.kind in "iU":
+            found[name] = entries if entries.dtype.kind == "i" else np.array(as_labels(entries, name))
+            continue
         entries = [entries] if isinstance(entries, str) or not np.iterable(entries) else list(entries)
         if len(entries) == count and all(entry is not None and np.size(entry) == 1 for entry in entries):
             labels = np.array([np.asarray(entry).item() for entry in entries])
