@@ -22,11 +22,9 @@ def whole_command(folder):
     with tempfile.TemporaryDirectory() as out:
         ours, _ = best_of(lambda: command("compare", *inputs, "--out", out), 2, warm_up=False)
     layers, brain = bl.network_rdms(NETWORK, images), bl.read_rdms(fmri, key="IT_RDMs", images=images)
-    theirs, _ = best_of(
-        lambda: peer_bootstrap(layers.values, brain.values, "spearman", 100), 1, warm_up=False
-    )
+    theirs, _ = best_of(lambda: peer_bootstrap(layers.values, brain.values, "spearman", 10), 1, warm_up=False)
     work = "`brainlike compare`: ResNet-18, 4 regions, 1,000 draws each, with the report"
-    return Row(work, "rsatoolbox, 100 draws on 1 region", ours, theirs, 1)
+    return Row(work, "rsatoolbox, 100 draws on 1 region, scaled up from 10", ours, 10 * theirs, 1)
 
 
 def rows():

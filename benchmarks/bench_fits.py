@@ -1,7 +1,9 @@
 """Non-negative fits beside a loop over scipy.optimize.nnls, and what they mean for each paper's analysis.
 
-SciPy's times for leave-two-out are scaled up from every sixth fold.
+SciPy's times for leave-two-out are scaled up from every 12th fold.
 """
+
+from functools import cache
 
 import numpy as np
 from scipy.optimize import nnls
@@ -41,6 +43,7 @@ def growing(n_layers=36, n_targets=2000, n_conditions=20, target=40):
     return Row(work, BASELINE, ours, theirs, target)
 
 
+@cache
 def real_components():
     """ResNet-18's layer3 for the occlusion study's scenes, on the principal components of other scenes."""
     reference = sorted(real_data("scenes15").glob("train/*/*"))[::2]
@@ -62,7 +65,7 @@ def crossnobis_rdms(features, n):
 def left_out(name, features, brain, target=40):
     models = bl.component_rdms(features, range(N_SCENES))
     x, (first, second) = np.ascontiguousarray(models.values.T), np.triu_indices(N_SCENES, 1)
-    pairs = np.arange(0, len(x), 6)
+    pairs = np.arange(0, len(x), 12)
 
     def predict(y, pair):
         held = first[pair], second[pair]
@@ -74,9 +77,8 @@ def left_out(name, features, brain, target=40):
     )
     ours, result = best_of(lambda: bl.predict_left_out(models, brain), 3)
     np.testing.assert_allclose(result.values[:, pairs], expected, atol=1e-8 * brain.values.std())
-    return Row(
-        f"Leave-two-out NNLS, 231 x 1,024: {name}", BASELINE, ours, theirs * len(x) / len(pairs), target
-    )
+    work, baseline = f"Leave-two-out NNLS, 231 x 1,024: {name}", f"{BASELINE}, scaled up from every 12th fold"
+    return Row(work, baseline, ours, theirs * len(x) / len(pairs), target)
 
 
 def rows():

@@ -99,7 +99,13 @@ def rows():
         ceiling = bl.split_ceiling(group | {"0": halves})["lower"].item()
         work = f"One layer, 1,024 components, 70 splits, from betas: {region} (lower ceiling {ceiling:.2f})"
         theirs = scipy_seconds(features, betas, residuals, halves)
-        yield Row(work, "SciPy loop", rdm_seconds + seconds[-1], theirs, 40)
+        yield Row(
+            work,
+            "SciPy loop, scaled up from every 12th fold of 4 splits",
+            rdm_seconds + seconds[-1],
+            theirs,
+            40,
+        )
         each = ", ".join(f"{n}: {duration(one)}" for n, one in zip(SWEEP, seconds, strict=True))
         yield f"| Its split RDMs: {duration(rdm_seconds)}; fits and scores by components: {each} | | | | | |"
         units = 18 * 2  # participants and areas

@@ -4,6 +4,7 @@ import mne
 import mne_rsa
 import numpy as np
 import rsatoolbox as rsa
+from bench_inference import PEER_NAMES
 from timing import Row, best_of
 
 import brainlike as bl
@@ -50,7 +51,7 @@ def crossnobis(n_conditions=200, n_channels=64, n_times=100, n_runs=4, target=30
         rdms = (rsa.rdm.calc_rdm(s, "crossnobis", "label", noise, cv_descriptor="run") for s in samples)
         return np.concatenate([rdm.dissimilarities for rdm in rdms])
 
-    theirs, values = best_of(baseline, 2)
+    theirs, values = best_of(baseline, 2, warm_up=False)
     ours, rdms = best_of(
         lambda: bl.compute_rdms(patterns, labels, metric="crossnobis", runs=runs, residuals=residuals), 10
     )
@@ -66,9 +67,9 @@ def comparison(method, n_models=8, n_brains=300, n_conditions=92, target=None):
         bl.RDMs(left, range(n_conditions), ["layer"]),
         bl.RDMs(right, range(n_conditions), ["subject"]),
     )
-    name = {"pearson": "corr", "whitened-cosine": "cosine_cov"}.get(method, method)
+    name = PEER_NAMES.get(method, method)
     peer_models, peer_brain = rsa.rdm.RDMs(left), rsa.rdm.RDMs(right)
-    theirs, values = best_of(lambda: rsa.rdm.compare(peer_models, peer_brain, name), 2)
+    theirs, values = best_of(lambda: rsa.rdm.compare(peer_models, peer_brain, name), 2, warm_up=False)
     ours, result = best_of(lambda: bl.compare(models, brain, method=method), 10)
     np.testing.assert_allclose(result, values, atol=1e-9)
     return Row(

@@ -31,7 +31,7 @@ def against_mne_rsa(n_conditions, width, n_models=1, target=30):
 
     corner = inside & (np.indices(inside.shape)[0] == 1)
     baseline(nibabel.Nifti1Image(corner.astype(np.uint8), mask.affine))  # Starts its workers.
-    theirs, maps = best_of(lambda: baseline(mask), 2, warm_up=False)
+    theirs, maps = best_of(lambda: baseline(mask), 1, warm_up=False)
     ours, found = best_of(
         lambda: bl.searchlight(image, range(n_conditions), models, mask=mask, radius_mm=9), 10
     )

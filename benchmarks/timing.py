@@ -16,13 +16,17 @@ class Row:
 
     HEADER = "| Work | Baseline | Ours | Theirs | Ratio | Target |\n|---|---|---|---|---|---|"
 
+    @property
+    def ratio(self):
+        return self.baseline_s / self.ours_s
+
     def __str__(self):
-        ratio = self.baseline_s / self.ours_s
+        ratio = self.ratio
         target = (
             "" if self.target is None else f"{self.target:g}x" + ("" if ratio >= self.target else ", missed")
         )
         times = f"{duration(self.ours_s)} | {duration(self.baseline_s)}"
-        return f"| {self.work} | {self.baseline} | {times} | {ratio:.1f}x | {target} |"
+        return f"| {self.work} | {self.baseline} | {times} | {ratio:.{1 if ratio >= 1 else 2}f}x | {target} |"
 
 
 def duration(seconds):
