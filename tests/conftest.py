@@ -20,7 +20,8 @@ def pytest_collection_modifyitems(items):
     for fixture, study in _STUDY_OF_FIXTURE.items():
         groups |= {item.path: study for item in items if fixture in item.fixturenames}
     for item in items:
-        item.add_marker(pytest.mark.xdist_group(groups[item.path]))
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(groups[item.path]))
     gc.freeze()
 
 

@@ -20,7 +20,8 @@ from brainlike.studies.engine.settings import Execution, Slurm
 from brainlike.studies.engine.steps import Step
 from brainlike.studies.engine.store import Store
 
-ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+SOURCES = [Path(__file__).parents[1], Path(bl.__file__).parents[1]]
+ENVIRONMENT = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, SOURCES))}
 posix = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 
 
