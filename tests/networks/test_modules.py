@@ -1,7 +1,9 @@
 """Any module works, and is left as it was."""
 
 import copy
+import gc
 import time
+import weakref
 
 import pytest
 import torch
@@ -154,6 +156,18 @@ def test_fast_convolutions_are_as_accurate_as_float32_allows(size, options):
     exact = copy.deepcopy(conv).double()(images.double())
     assert fast(images).shape == exact.shape
     assert (fast(images) - exact).abs().max() < 2.0**-18 * exact.abs().max()
+
+
+def test_the_copies_are_freed_without_waiting_for_the_garbage_collector(net, paths):
+    """A study may run fifty networks in one process."""
+    copies = []
+    net[2].register_forward_hook(lambda part, *_: copies.append(weakref.ref(part)))
+    gc.disable()
+    try:
+        features(net, paths)
+        assert copies and not any(part() for part in copies)
+    finally:
+        gc.enable()
 
 
 def test_not_even_rounding_crosses_a_receptive_field(net, paths):

@@ -9,6 +9,7 @@ import torch
 
 from ..core.kernel import kernel, kernel_inner
 from ..core.small_products import PANEL_BYTES, four_rows, six_rows
+from ..core.threads import spread
 
 PANEL = PANEL_BYTES // 4
 # Tiles handled at once: enough rows for an efficient product, few enough to stay in the cache.
@@ -18,10 +19,16 @@ _KERNEL_BASIS = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1
 
 def transform_weight(weight: torch.Tensor) -> np.ndarray:
     """From (out, in, 3, 3) to (16, panel, in, PANEL), once; BLAS would repack it for every image."""
-    basis = torch.from_numpy(np.kron(_KERNEL_BASIS, _KERNEL_BASIS))
-    outputs, inputs = weight.shape[:2]
-    panels = weight.detach().reshape(-1, PANEL, inputs, 9).permute(3, 0, 2, 1).reshape(9, -1)
-    return (basis @ panels).view(16, outputs // PANEL, inputs, PANEL).numpy()
+    basis, inputs = np.kron(_KERNEL_BASIS, _KERNEL_BASIS), weight.shape[1]
+    panels = weight.detach().reshape(-1, PANEL, inputs, 9).numpy()
+    result = weight.new_empty(16, len(panels), inputs * PANEL).numpy()
+
+    def work(part: slice) -> None:
+        for index in range(part.start, part.stop):
+            np.matmul(basis, panels[index].T.reshape(9, -1), out=result[:, index])
+
+    spread(work, len(panels), 2 * result[:, 0].nbytes)
+    return result.reshape(16, -1, inputs, PANEL)
 
 
 def convolve(images: torch.Tensor, weight: np.ndarray, bias: np.ndarray) -> torch.Tensor:
