@@ -132,8 +132,9 @@ def _chunks(maps: np.ndarray) -> list[slice]:
 
 
 def _restore(spectra: np.ndarray, matrix: Matrix, border: int, maps: np.ndarray) -> None:
+    padded = (matrix + matrix)[:6]  # One type for all sizes, so that it is compiled once.
     spread(
-        lambda part: _join(spectra, part.start, part.stop, matrix, border, maps),
+        lambda part: _join(spectra, part.start, part.stop, padded, len(matrix), border, maps),
         len(maps),
         2 * spectra.nbytes / len(maps),
     )
@@ -183,10 +184,12 @@ def _along(
 
 
 @kernel_summing
-def _join(spectra: np.ndarray, start: int, stop: int, matrix: Matrix, border: int, maps: np.ndarray) -> None:
-    """The transpose of `_split`: patches that overlap are summed."""
+def _join(
+    spectra: np.ndarray, start: int, stop: int, matrix: Matrix, side: int, border: int, maps: np.ndarray
+) -> None:
+    """The transpose of `_split`, by the first `side` rows of `matrix`. Patches that overlap are summed."""
     _, height, width, channels = maps.shape
-    down, across, side = -(-height // _TILE), -(-width // _TILE), len(matrix)
+    down, across = -(-height // _TILE), -(-width // _TILE)
     strip = np.empty((6, (across - 1) * _TILE + 6, channels), np.float32)
     line = np.empty(strip[0].size, np.float32)
     points = spectra.reshape(6, 6, -1)
@@ -195,7 +198,7 @@ def _join(spectra: np.ndarray, start: int, stop: int, matrix: Matrix, border: in
         for band in range(down):
             strip.reshape(-1)[:] = 0
             for i in range(6):
-                _back_along(matrix, points[i], (image * down + band) * across, across, strip[i])
+                _back_along(matrix, side, points[i], (image * down + band) * across, across, strip[i])
             for i in range(side):
                 y = band * _TILE + i - border
                 if 0 <= y < height:
@@ -204,11 +207,13 @@ def _join(spectra: np.ndarray, start: int, stop: int, matrix: Matrix, border: in
 
 
 @kernel_inner
-def _back_along(matrix: Matrix, points: np.ndarray, tile: int, across: int, strip: np.ndarray) -> None:
+def _back_along(
+    matrix: Matrix, side: int, points: np.ndarray, tile: int, across: int, strip: np.ndarray
+) -> None:
     channels = strip.shape[1]
     for t in range(across):
         first = np.uintp((tile + t) * channels)  # Unsigned, so that no index is checked for wrapping.
-        for j in range(len(matrix)):
+        for j in range(side):
             row, out = matrix[j], strip[t * _TILE + j]
             for k in range(channels):
                 total = out[k]
