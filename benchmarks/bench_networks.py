@@ -11,9 +11,17 @@ from PIL import Image
 from timing import Row, best_of
 
 import brainlike as bl
+from brainlike.networks.resnets import imagenet_preprocessing, resnet
 from brainlike.networks.taps import check_layers
 
-CASES = [("resnet18.a1_in1k", 300)]
+TINY = "a ResNet-10 of width 8 at 64 px"
+CASES = [
+    ("resnet18.a1_in1k", 300),
+    ("resnet18.a1_in1k", 10),
+    ("vit_tiny_patch16_224", 100),
+    ("vit_tiny_patch16_224", 10),
+    (TINY, 300),
+]
 BATCH = 32
 
 
@@ -55,21 +63,36 @@ def hooks_and_corrcoef(model, paths, layers):
     return np.array(rdms)
 
 
+def tiny_network():
+    torch.manual_seed(0)
+    model, steps = resnet(10, width=8), imagenet_preprocessing(64)
+    model.preprocessing = steps
+    model.pretrained_cfg = {  # For the baseline.
+        "input_size": (3, steps.height, steps.width),
+        "interpolation": steps.interpolation,
+        "mean": steps.mean,
+        "std": steps.sd,
+    }
+    return model
+
+
 def row(name, count, repeats):
-    model = timm.create_model(name, pretrained=True).eval()
+    model = (tiny_network() if name == TINY else timm.create_model(name, pretrained=True)).eval()
+    few = count < 100
     layers = check_layers(model)
     with tempfile.TemporaryDirectory() as folder:
         paths = draw_images(folder, count)
         bl.network_rdms(model, paths[:3])
         hooks_and_corrcoef(model, paths[:3], layers)
         ours_s = theirs_s = np.inf
-        for _ in range(repeats):  # In turns, so that a busy spell slows both.
+        for _ in range(repeats * (3 if few else 1)):  # In turns, so that a busy spell slows both.
             seconds, ours = best_of(lambda: bl.network_rdms(model, folder), 1, warm_up=False)
             ours_s = min(ours_s, seconds)
             seconds, theirs = best_of(lambda: hooks_and_corrcoef(model, paths, layers), 1, warm_up=False)
             theirs_s = min(theirs_s, seconds)
     np.testing.assert_allclose(ours.square(), theirs, rtol=0, atol=1e-5)
-    return Row(f"Images to RDMs, {name}, {count} images", "forward hooks, `np.corrcoef`", ours_s, theirs_s, 2)
+    work = f"Images to RDMs, {name}, {count} images"
+    return Row(work, "forward hooks, `np.corrcoef`", ours_s, theirs_s, 1 if few or name == TINY else 2)
 
 
 def rows(cases=CASES, repeats=2):

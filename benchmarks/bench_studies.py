@@ -1,6 +1,7 @@
 """The study runner, from a cold interpreter: a rerun beside the first run, and two cores beside one."""
 
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import nibabel
@@ -34,9 +35,13 @@ def write_experiment(folder, subjects=60, images=24, runs=8, repeats=2):
     mask = np.zeros((32, 32, 24), np.uint8)
     mask[:15, :10, :10] = 1
     nibabel.Nifti1Image(mask, np.eye(4)).to_filename(folder / "V1.nii")
-    for subject in range(subjects):
+
+    def write_betas(subject, rng):
         betas = rng.standard_normal((*mask.shape, len(rows)), np.float32).round(2)
         nibabel.Nifti1Image(betas, np.eye(4)).to_filename(folder / f"sub-{subject}.nii.gz")
+
+    with ThreadPoolExecutor(2) as pool:  # Compressing them takes longer than the study.
+        list(pool.map(write_betas, range(subjects), rng.spawn(subjects)))
 
 
 def rows():
