@@ -17,8 +17,8 @@ def check_bootstrap(method: str, n_boot: int, seed: int) -> None:
 
 
 def population_of(brain: RDMs, generalize: str | Sequence[str]) -> Population:
-    factors = as_names(generalize or ())
-    for factor in factors or [generalize]:
+    factors = as_names(generalize or "")  # Naming nothing is refused below.
+    for factor in factors:
         check_choice("generalize", factor, ("subject", "condition"))
     n_subjects, n_conditions = brain.sizes.get("subject", 1), len(brain.conditions)
     if "subject" in factors and n_subjects < 2:
