@@ -20,8 +20,7 @@ def pytest_collection_modifyitems(items):
     for fixture, study in _STUDY_OF_FIXTURE.items():
         groups |= {item.path: study for item in items if fixture in item.fixturenames}
     for item in items:
-        if not item.get_closest_marker("xdist_group"):
-            item.add_marker(pytest.mark.xdist_group(groups[item.path]))
+        item.add_marker(pytest.mark.xdist_group(groups[item.path]))
     gc.freeze()
 
 

@@ -60,7 +60,7 @@ def test_a_bids_folder_gives_the_librarys_rdms_and_its_sidecars_reach_the_cache(
     fits = bl.fit_scans(bl.read_scans(runs, mask=scanned.folder / "atlas.nii", label=2))
     expected = against(scanned.features["late"], fits.rdms(IMAGES))
     assert score(results, layer="late", subject="02") == pytest.approx(expected)
-    assert "first-order autoregressive" in results.report.read_text()
+    assert "first-order autoregressive" in results.report.read_text("utf-8")
     (scanned.folder / "bids/task-see_bold.json").write_text('{"RepetitionTime": 2.5}')
     with pytest.raises(bl.InputError, match="2.5 s in its sidecar and 2 s in its header"):
         bl.run(scanned.write())

@@ -88,6 +88,10 @@ def test_workers_end_when_their_parent_is_killed(tmp_path, stack):
     assert not list(tmp_path.glob("cache/*.npz"))
 
 
+def test_loading_the_cluster_leaves_ctrl_c_alone():
+    assert "dask" not in getattr(signal.getsignal(signal.SIGINT), "__module__", "")
+
+
 def test_two_runs_share_one_cache(tmp_path, stack):
     runs = [start(stack, "-m", "studies.slow_steps", tmp_path, 1, 100) for _ in range(2)]
     assert [(run.communicate()[1], run.returncode) for run in runs] == [("", 0)] * 2

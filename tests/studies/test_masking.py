@@ -128,14 +128,14 @@ def test_the_answer_names_the_planted_state_and_what_was_left_out(results):
     assert "Masking: early: found" in results.answer
     assert "Masking: late: none found" in results.answer
     assert "for these networks only" in results.answer
-    assert "no control with untrained networks" in results.report.read_text()
+    assert "no control with untrained networks" in results.report.read_text("utf-8")
     accuracy = pd.read_csv(results.folder / "accuracy_humans.csv").groupby("state")["accuracy"].mean()
     assert accuracy["early"] < 0.7 < accuracy["late"]
     assert json.loads(results.data.attrs["settings"])["eeg"]["ica"] is False
 
 
 def test_the_report_tells_the_timing_and_what_could_not_be_tested(results):
-    page = results.report.read_text()
+    page = results.report.read_text("utf-8")
     assert "lasted 17 ms, after 500 to 1000 ms of fixation" in page
     assert "In late trials, 1 mask frame of 200 ms followed 100 ms after its end" in page
     assert "'gap 100 ms', 'mask 1 x 200 ms'" in page
@@ -153,7 +153,7 @@ def test_uneven_files_and_cells_are_noted(no_figures, tmp_path):
         log.to_csv(tmp_path / f"{subject}_{run}.csv")
     own.stimuli.replace("y", "z").to_csv(tmp_path / "pictures.csv", index=False)
     study = own.study(eeg={"epochs": "{subject}_{run}-epo.fif", "trials": "{subject}_{run}.csv"})
-    page = run_settings(study).report.read_text()
+    page = run_settings(study).report.read_text("utf-8")
     assert "up to 2 files each, but 1 has 1" in page and "from 4 to 8 images" in page
 
 

@@ -209,7 +209,7 @@ def test_every_key_of_the_template_exists(tmp_path):
 
 def test_the_report_from_raw_runs_has_every_figure_of_the_paper(occlusion_study):
     _, results = occlusion_study
-    html = results.report.read_text()
+    html = results.report.read_text("utf-8")
     assert results.answer.startswith("Simulated data") and html.index("Simulated data") < html.index("<h2>")
     assert re.findall(r"paper&#39;s Figure (\d)", html) == list("2245567889")
     assert "released code" not in html

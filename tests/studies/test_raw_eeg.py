@@ -75,7 +75,7 @@ def test_a_planted_layer_is_found_and_sidecars_are_inputs(bids):
     assert found == pytest.approx(spearmanr(model, pdist(means, "correlation")).statistic)
     quality = pd.read_csv(results.folder / "eeg_quality.csv")
     assert quality["kept"].tolist() == [96] * 3 and quality["bad_channels"].tolist() == ["Fz", "Fz C3", "Fz"]
-    assert "The reference was the average" in results.report.read_text()
+    assert "The reference was the average" in results.report.read_text("utf-8")
 
     recording = next(bids.folder.glob("bids/sub-03/ses-a/eeg/*.edf"))
     events, channels = companions(recording)

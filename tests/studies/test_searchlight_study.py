@@ -58,7 +58,9 @@ def test_a_group_finds_the_planted_place_and_layer(tmp_path):
     }
     expected = bl.searchlight(betas, trials["stimulus"], model, **options).get_fdata()[..., 0]
     np.testing.assert_allclose(own[1][..., volume], expected, atol=1e-6)
-    assert "64 flips" in results.report.read_text() and "whole mask, task a" in set(results.scores["region"])
+    assert "64 flips" in results.report.read_text("utf-8") and "whole mask, task a" in set(
+        results.scores["region"]
+    )
     assert list((results.folder / "figures").glob("*searchlight.png"))
 
     # Another grid ends the group's maps: the old ones go, the user's copy stays, and the others are cached.
@@ -66,7 +68,9 @@ def test_a_group_finds_the_planted_place_and_layer(tmp_path):
     write_volumes(experiment, "06", np.diag([2.0, 3, 3, 1]))
     again = bl.run(experiment.write(brain=[BRAIN], by="task", exclude={f"0{n}": "test" for n in (1, 2, 3)}))
     names = {path.name.removesuffix(".nii.gz") for path in folder.iterdir()}
-    assert names == {"mine", "sub-04", "sub-05", "sub-06"} and "different grids" in again.report.read_text()
+    assert names == {"mine", "sub-04", "sub-05", "sub-06"} and "different grids" in again.report.read_text(
+        "utf-8"
+    )
     searched = [title for title in again.computed if title.startswith("Searchlight of betas, participant")]
     assert searched == ["Searchlight of betas, participant 06"]
 

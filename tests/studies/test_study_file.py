@@ -91,7 +91,7 @@ def test_a_bad_participant_fails_the_run_after_the_others_are_cached(experiment,
     results = bl.run(experiment.write(exclude={"02": "a broken file"}))
     assert set(results.scores["subject"]) == {"01", "03", "04"}
     assert not any("participant 0" in title for title in results.computed)
-    assert "Excluded participants: 02 (a broken file)." in results.report.read_text()
+    assert "Excluded participants: 02 (a broken file)." in results.report.read_text("utf-8")
 
 
 def test_participants_of_an_rdm_file_can_be_excluded(experiment):

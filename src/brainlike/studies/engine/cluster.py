@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import signal
 import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -18,11 +19,14 @@ from .steps import Step
 from .store import Store
 from .worker import Outcome, work
 
+_on_ctrl_c = signal.getsignal(signal.SIGINT)
 try:
     from dask_jobqueue import SLURMCluster
     from distributed import Client, KilledWorker, as_completed, get_worker
 except ImportError as error:
     raise InputError("Running on a cluster needs the extra 'cluster': pip install dask-jobqueue") from error
+if signal.getsignal(signal.SIGINT) is not _on_ctrl_c:  # dask-jobqueue makes Ctrl-C exit as a success.
+    signal.signal(signal.SIGINT, _on_ctrl_c)
 
 _CONNECT_SECONDS = 20
 # Thread limits, the memory budget and torch's flags belong to the whole process.
