@@ -6,7 +6,7 @@ import pytest
 import brainlike as bl
 from brainlike.report.compare.answer import findings
 from brainlike.report.compare.findings import Comparison, Region, RegionResult
-from brainlike.report.wording import p_clause
+from brainlike.report.wording import p_clause, time_span
 
 N, PAIRS = 20, 190
 
@@ -73,3 +73,7 @@ def test_rounding_never_hides_which_side_of_the_level_p_is():
         "< 0.05",
         "= 0.050",
     ]
+
+
+def test_a_time_that_just_misses_zero_is_zero():
+    assert time_span(np.linspace(-0.1, 0.5, 13)[2:]) == "0 to 0.5 s"

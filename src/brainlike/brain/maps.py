@@ -43,6 +43,12 @@ class Maps:
         """The values of another mask's voxels, which must all be among its own."""
         return self.values[other.among(self.mask)]
 
+    def peaks(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each volume's highest score, and its place (volume, 3) in millimetres; NaN where it has none."""
+        peak, voxels = np.fmax.reduce(self.values), np.nan_to_num(self.values, nan=-np.inf).argmax(0)
+        places = nibabel.affines.apply_affine(self.mask.affine, np.argwhere(self.mask.inside)[voxels])
+        return peak, np.where(np.isnan(peak)[:, None], np.nan, places * self.space.millimetres)
+
     def image(self, names: Sequence[str]) -> nibabel.Nifti1Image:
         """NaN outside the mask. `extra["volumes"]` holds the names, as does a comment in the header."""
         data = np.full((*self.mask.shape, len(names)), np.nan, self.values.dtype, order="F")

@@ -39,7 +39,7 @@ def mds_figure(
     figure: Figure | None = None,
 ) -> Figure:
     """Draw each (condition, condition) array's classical MDS, with each condition's picture as its point."""
-    figure, axes, _ = panels(figure, len(squares), (5.0, 5.1))
+    figure, axes, _ = panels(figure, len(squares), (5.0, 5.5))
     side = int(np.clip(0.6 * _MAP_PIXELS / np.sqrt(len(thumbnails)), 12, THUMBNAIL_PIXELS))
     tiles = [ImageOps.pad(picture, (side, side), color="white") for picture in thumbnails]
     for panel, square, title in zip(axes, squares, titles, strict=True):

@@ -69,7 +69,8 @@ def moments(first: float, last: float) -> str:
 
 
 def time_span(times: np.ndarray) -> str:
-    return f"{times.min():zg} to {times.max():zg} {time_unit(times)}"
+    first, last = np.round([times.min(), times.max()], 9)  # Evenly spaced floats can just miss zero.
+    return f"{first:zg} to {last:zg} {time_unit(times)}"
 
 
 def ms(seconds: float) -> str:

@@ -27,6 +27,12 @@ _PAIR_TEST: Columns = {"Standard error": (number, "sem"), "Corrected p": (p_valu
 
 def network_blocks(comparison: Comparison) -> Iterator[Block]:
     title = comparison.method.title
+    if len(comparison.networks) > 1:
+        data = _by_region(comparison, [result.headline for result in comparison.regions])
+        caption = f"Each network's held-out score with its 95% interval. {_BAND}"
+        yield Picture(
+            "networks", caption, partial(score_figure, data.rename(model="network"), ["network"], title)
+        )
     names = {"Region": "region", "Network": "network", "Best layer": "best_layer"}
     yield from table_of(
         "Held-out scores, with corrected p values",
@@ -48,9 +54,6 @@ def network_blocks(comparison: Comparison) -> Iterator[Block]:
             "Holds": (lambda holds: "yes" if holds else "no", "holds"),
         },
     )
-    data = _by_region(comparison, [result.headline for result in comparison.regions]).rename(model="network")
-    caption = f"Each network's held-out score with its 95% interval. {_BAND}"
-    yield Picture("networks", caption, partial(score_figure, data, ["network"], title))
 
 
 def layer_blocks(comparison: Comparison) -> Iterator[Block]:

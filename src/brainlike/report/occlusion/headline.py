@@ -7,17 +7,11 @@ from typing import Any
 import pandas as pd
 
 from ...plot.tap_scores import TapPanel, plot_differences, plot_taps
+from ...rdm.scoring import METHODS
 from ..page import Block, Finding, Picture
 from ..tables import Columns, table_of
 from ..wording import ALPHA, counted, interval, joined, number, p_clause, p_value, percent
 from .findings import Findings, by
-
-_SCORES = {
-    "spearman": "Spearman's rho",
-    "pearson": "Pearson's r",
-    "rho-a": "Spearman's rho-a",
-    "cosine": "cosine",
-}
 
 _DIFFERENCES: Columns = {
     "Region": "region",
@@ -28,6 +22,10 @@ _DIFFERENCES: Columns = {
     "Corrected p": (p_value, "p_corrected"),
     "Note": "note",
 }
+
+
+def _score_title(found: Findings) -> str:
+    return METHODS[found.settings["headline"]["method"]].title
 
 
 def _asked(found: Findings, *questions: str) -> pd.DataFrame:
@@ -124,7 +122,7 @@ def _differences(found: Findings, name: str, caption: str, *questions: str) -> I
         named = table.assign(
             pair=table["first"] + " minus " + table["second"], reliable=table["higher"] != ""
         )
-        label = f"Difference in {_SCORES[found.settings['headline']['method']]}"
+        label = f"Difference in {_score_title(found)}"
         lines = "Lines are uncorrected 95% intervals."
         yield Picture(name, f"{caption} {lines}", partial(plot_differences, by(named, "pair"), label))
 
@@ -146,7 +144,7 @@ def headline_blocks(found: Findings) -> Iterator[Block]:
             f"Unweighted layers of {network}",
             f"The unweighted RDM of each tap of {network} against the brain's, with "
             "uncorrected 95% intervals.",
-            partial(plot_taps, panels, _SCORES[found.settings["headline"]["method"]]),
+            partial(plot_taps, panels, _score_title(found)),
         )
     caption = "Differences between networks and sections. Holm's correction covers the whole table."
     yield from table_of(caption, _asked(found, "networks", "sections"), _DIFFERENCES)

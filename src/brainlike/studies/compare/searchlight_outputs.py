@@ -82,9 +82,7 @@ def written(
 
 def _peaks(maps: Maps, key: pd.DataFrame) -> pd.DataFrame:
     """Each volume's highest score, and where it is."""
-    peak, voxels = np.fmax.reduce(maps.values), np.nan_to_num(maps.values, nan=-np.inf).argmax(0)
-    places = nibabel.affines.apply_affine(maps.mask.affine, np.argwhere(maps.mask.inside)[voxels])
-    places = np.where(np.isnan(peak)[:, None], np.nan, places * maps.space.millimetres)
+    peak, places = maps.peaks()
     return key.assign(volume=range(len(key)), peak=peak, **dict(zip("xyz", places.T, strict=True)))
 
 

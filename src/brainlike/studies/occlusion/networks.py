@@ -1,11 +1,11 @@
-"""Which networks and controls an occlusion study has, and the steps that run them."""
+"""Which networks an occlusion study has, what each is, and the steps that picture it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from math import ceil, isnan
+from dataclasses import dataclass
+from math import isnan
 from typing import Any
 
-from ...core.errors import listing, suggestion
+from ...core.errors import suggestion
 from ...stimuli.boxes import Box, Occluder
 from ..engine.engine import Engine
 from ..engine.steps import Step
@@ -14,10 +14,9 @@ from ..network_settings import NetworkSettings
 from .network_settings import NetworkEntry
 from .settings import Settings
 
-_STEPS = "brainlike.studies.occlusion.network_steps"
+STEPS = "brainlike.studies.occlusion.network_steps"
 WHOLE = "whole"
 """The one part of a model that stands for every region."""
-PIXELS = "visible pixels"
 
 
 @dataclass(frozen=True)
@@ -52,20 +51,6 @@ class Traits:
 
 
 @dataclass(frozen=True)
-class Model:
-    """A network or a control."""
-
-    name: str
-    sections: dict[str, str]
-    """By layer."""
-    at_all_units: Step
-    scores: Step | None = None
-    """Of its components. A control has none."""
-    control: str = ""
-    """Which kind, if it is one."""
-
-
-@dataclass(frozen=True)
 class Planned:
     key: str
     entry: NetworkEntry
@@ -89,7 +74,7 @@ class Planned:
         }
 
     def step(self, title: str, function: str, *rest: Any, cost: float | None = None) -> Step:
-        return network_step(title, f"{_STEPS}:{function}", self.settings, self.facts, *rest, cost=cost)
+        return network_step(title, f"{STEPS}:{function}", self.settings, self.facts, *rest, cost=cost)
 
     def described(self) -> dict[str, Any]:
         fitted_on = f"{self.fitted} reference images" if self.settings.reference else "the scenes"
@@ -127,9 +112,11 @@ def plan_networks(study: Settings, scenes: list[str], engine: Engine) -> list[Pl
             continue
         view = View(study.field.occluding, study.field.unit_boxes, entry.batch_statistics)
         if settings.features:
-            check = network_step(key, f"{_STEPS}:ready_traits", settings, _files(study, entry), study.images)
+            check = network_step(
+                key, f"{STEPS}:ready_traits", settings, feature_files(study, entry), study.images
+            )
         else:
-            check = network_step(key, f"{_STEPS}:traits", settings, facts, study.images, view, fitted)
+            check = network_step(key, f"{STEPS}:traits", settings, facts, study.images, view, fitted)
         if traits := engine.check(check):
             found.append(Planned(key, entry, settings, facts, traits, view, fitted))
             stated = [layer for layers in (entry.sections or {}).values() for layer in layers]
@@ -141,60 +128,9 @@ def plan_networks(study: Settings, scenes: list[str], engine: Engine) -> list[Pl
     return found
 
 
-def _files(study: Settings, entry: NetworkEntry) -> dict[str, Any]:
+def feature_files(study: Settings, entry: NetworkEntry) -> dict[str, Any]:
+    """By part of the field."""
     return entry.features_by_part or dict.fromkeys(study.field.boxes, entry.features)
-
-
-def models(study: Settings, networks: Sequence[Planned], scenes: int, engine: Engine) -> list[Model]:
-    """The networks, then the controls that the study asks for."""
-
-    def at_all_units(one: Planned, name: str, untrained: int | None = None) -> Step:
-        # All of the scenes' own components keep every distance, and need no reference image.
-        alone = replace(one, settings=one.settings.model_copy(update={"reference": None}), fitted=scenes)
-        return _scores(study, alone, f"All units of {name}", scenes - 1, engine, untrained)
-
-    found, controls, wanted = [], [], study.headline.controls
-    for one in networks:
-        units = at_all_units(one, one.name)
-        if one.entry.control:
-            found.append(Model(one.name, one.sections, units, control="stated"))
-            continue
-        scores = _scores(study, one, f"Components of {one.name}", study.most_components, engine)
-        found.append(Model(one.name, one.sections, units, scores))
-        if one.traits.inpaints and "untrained" in wanted:
-            name = f"untrained {one.name}"
-            controls.append(
-                Model(name, one.sections, at_all_units(one, name, study.seed), control="untrained")
-            )
-        elif not (one.traits.inpaints or one.settings.features) and "whole image" in wanted:
-            name = f"{one.name} on the whole image"
-            traits = replace(one.traits, units=sum(tap["units"] for tap in one.traits.taps))
-            whole = replace(one, view=replace(one.view, regions={WHOLE: Box(0, 0, 1, 1)}), traits=traits)
-            controls.append(Model(name, one.sections, at_all_units(whole, name), control="whole image"))
-    if "pixels" in wanted:
-        arguments = study.images, study.field.occluding.box, scenes - 1
-        step = Step(f"The {PIXELS}", f"{_STEPS}:pixel_scores", *arguments, threaded=True)
-        controls.append(Model(PIXELS, {"pixels": ""}, step, control="pixels"))
-    names = [one.name for one in found + controls]
-    if twice := [name for name in dict.fromkeys(names) if names.count(name) > 1]:
-        engine.problems.append(f"networks: {listing(twice)} is also the name of a control; choose another.")
-    return found + controls
-
-
-def _scores(
-    study: Settings, one: Planned, title: str, count: int, engine: Engine, untrained: int | None = None
-) -> Step:
-    traits = one.traits
-    if one.settings.features:
-        arguments = one.settings, _files(study, one.entry), study.images, count
-        return network_step(title, f"{_STEPS}:ready_scores", *arguments)
-    passes = 1 if study.scratch else ceil(4 * one.fitted * traits.units / engine.memory)
-    cost = passes * one.fitted * traits.image_seconds / engine.cores
-    cost += traits.units * traits.unit_seconds if one.settings.reference else 0
-    scratch = str(study.scratch) if study.scratch else None
-    return one.step(
-        title, "scores", study.images, one.view, traits.layers, count, scratch, untrained, cost=cost
-    )
 
 
 def pictures(study: Settings, networks: Sequence[Planned]) -> dict[str, dict[str, Step]]:

@@ -11,7 +11,8 @@ from ..participants import Roster
 from ..provenance import input_hashes
 from ..retinotopy_plan import mask_steps, region_steps
 from ..table_plan import check_columns
-from .networks import Model, Planned, models, pictures, plan_networks
+from .models import Model, models
+from .networks import Planned, pictures, plan_networks
 from .settings import Settings
 
 _HERE = "brainlike.studies.occlusion"
@@ -38,7 +39,8 @@ def plan(study: Settings, engine: Engine) -> Step:
         engine.check(Step("The design", f"{_HERE}.rehearsal:rehearse", *design))
     engine.stop_if_problems()
 
-    taps = {one.name: one.sections for one in compared}, [one.name for one in compared if one.control]
+    controls = {one.name: one.control for one in compared if one.control}
+    taps = {one.name: one.sections for one in compared}, list(controls)
     fits = _left_out(study, brains, [one for one in compared if not one.control], count, engine.cores)
     published = Step(
         "The tests as published", f"{_HERE}.analysis:published", fits, brains, *taps, threaded=True
@@ -47,7 +49,7 @@ def plan(study: Settings, engine: Engine) -> Step:
         "Differences between networks and sections",
         f"{_HERE}.analysis:headline",
         {one.name: one.scores for one in compared if not one.control},
-        {one.name: one.at_all_units for one in compared if taps[1]},
+        {one.name: one.at_all_units for one in compared if controls},
         *(brains, study.region_parts, *taps, study.headline),
         seed=study.seed,
         threaded=True,
@@ -66,7 +68,7 @@ def plan(study: Settings, engine: Engine) -> Step:
         images=study.images,
         region_parts=study.region_parts,
         networks=[one.described() for one in networks],
-        controls={one.name: one.control for one in compared if one.control},
+        controls=controls,
         settings=study.record(),
         hashes=input_hashes(
             study,
