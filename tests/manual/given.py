@@ -113,8 +113,8 @@ def classical_tests(rng, fixture):
 
 def compare(rng, fixture):
     _shapes(rng, "images")
-    savemat("fmri.mat", {"IT": _rdms(rng, subject=SUBJECTS).square()})
-    _rdms(rng, subject=SUBJECTS, time=TIMES).save("meg.nc")
+    savemat("fmri.mat", {"IT": _rdms(rng, subject=SUBJECTS[:2]).square()})
+    _rdms(rng, subject=SUBJECTS[:2], time=TIMES).save("meg.nc")
 
 
 def components(rng, fixture):
