@@ -43,7 +43,8 @@ def expected(count):
 
 
 def resources(given):
-    blas = max(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+    pools = [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+    blas = max(pools, default=1)  # Apple's BLAS is not listed.
     found = {"threads": thread_count(), "blas": blas, "torch": os.environ.get("OMP_NUM_THREADS")}
     return found | {"memory": budget(), "pid": os.getpid(), "given": given}
 
