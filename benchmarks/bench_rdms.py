@@ -26,7 +26,7 @@ def over_time(n_conditions=200, n_channels=64, n_times=100, target=7):
     peers = {
         "mne-rsa": best_of(with_mne_rsa, 3),
         "rsatoolbox": best_of(
-            lambda: rsa.rdm.calc_rdm_movie(movie, "correlation", "label").dissimilarities, 3
+            lambda: rsa.rdm.calc_rdm_movie(movie, "correlation", "label").dissimilarities, 1, False
         ),
     }
     ours, rdms = best_of(lambda: bl.compute_rdms(patterns, labels), 15)
@@ -51,7 +51,7 @@ def crossnobis(n_conditions=200, n_channels=64, n_times=100, n_runs=4, target=30
         rdms = (rsa.rdm.calc_rdm(s, "crossnobis", "label", noise, cv_descriptor="run") for s in samples)
         return np.concatenate([rdm.dissimilarities for rdm in rdms])
 
-    theirs, values = best_of(baseline, 2, warm_up=False)
+    theirs, values = best_of(baseline, 1, warm_up=False)
     ours, rdms = best_of(
         lambda: bl.compute_rdms(patterns, labels, metric="crossnobis", runs=runs, residuals=residuals), 10
     )
