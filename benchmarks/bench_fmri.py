@@ -31,16 +31,20 @@ def rows():
         )
 
         def ours():
-            return bl.fit_scans(bl.read_scans(path, events, mask=mask)).t_contrast({"s0": 1, "s1": -1}).t
+            fits = bl.fit_scans(bl.read_scans(path, events, mask=mask))
+            return fits.runs[0], fits.t_contrast({"s0": 1, "s1": -1})
 
         def theirs():
             model = FirstLevelModel(t_r=1.0, hrf_model="spm", high_pass=1 / 128, mask_img=mask, reports=False)
-            return model.fit(path, events).compute_contrast("s0 - s1", output_type="stat").get_fdata().ravel()
+            return model, model.fit(path, events).compute_contrast("s0 - s1", output_type="stat")
 
-        (our_s, found), (their_s, expected) = best_of(ours, 3), best_of(theirs, 2)
+        (our_s, (found, _)), (their_s, (model, _)) = best_of(ours, 3), best_of(theirs, 2)
+        # The effects are compared, not t: only ours corrects the autocorrelation for the design.
+        expected = model.compute_contrast("s0 - s1", output_type="effect_size").get_fdata().ravel()
+        first, second = (found.betas[found.conditions.index(name)] for name in ("s0", "s1"))
         (run,) = bl.read_scans(path, events, mask=mask).runs
     # Rounding can put a voxel's autocorrelation in the neighbouring hundredth.
-    assert np.mean(np.abs(found - expected) < 1e-3) > 0.999
+    assert np.mean(np.abs(first - second - expected) < 1e-3) > 0.999
     yield Row(
         "A run's file to a t contrast, 600 volumes x 20,000 voxels",
         "nilearn `FirstLevelModel`",
