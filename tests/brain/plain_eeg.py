@@ -51,7 +51,7 @@ def write_biosemi(path, seconds, n_conditions, apart=0.8):
     return pd.DataFrame({"trigger": codes, "time": onsets / RATE + 50})
 
 
-def plain_epochs(path, log, ica=True, bad=()):
+def plain_epochs(path, log, ica=20, bad=(), seed=0):
     """After current source density."""
     with mne.use_log_level("error"):
         raw = mne.io.read_raw_bdf(path, preload=True).rename_channels(RENAME)
@@ -64,8 +64,10 @@ def plain_epochs(path, log, ica=True, bad=()):
         epochs = mne.Epochs(raw, events, None, -26 / 256, 153 / 256, None, decim=4, preload=True)
         if ica:
             raw.filter(1, None, picks="all")
-            fit = mne.preprocessing.ICA(20, max_iter=200, rng=0).fit(raw, decim=10)
-            fit.apply(epochs, exclude=fit.find_bads_eog(raw)[0])
+            fit = mne.preprocessing.ICA(ica, max_iter=200, rng=seed).fit(raw, decim=10)
+            # Among few components none can be an outlier, which is MNE's default rule.
+            rule = {"measure": "correlation", "threshold": 0.8} if ica < 12 else {}
+            fit.apply(epochs, exclude=fit.find_bads_eog(raw, **rule)[0])
         epochs.pick("eeg", exclude=())
         if bad:
             epochs.interpolate_bads()

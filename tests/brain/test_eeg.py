@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import mne
 import numpy as np
 import pytest
@@ -43,12 +45,22 @@ def test_steps_equal_plain_mne(biosemi):
     assert reliability.sel(time=slice(0.15, 0.2)).mean() > 0.6 > reliability.sel(time=slice(0.35, 0.6)).mean()
 
 
+def test_ica_equals_mnes_where_both_converge(biosemi):
+    path, log = biosemi
+    trials = preprocess_eeg(path, log, **PAPER | {"whiten": False, "channels": False, "ica_components": 4})
+    assert [lead for _, lead in trials.quality.components] == ["VEOG"]
+    assert error(trials.data, plain_epochs(path, log, ica=4).get_data()) < 0.003
+
+
 @pytest.mark.filterwarnings("ignore:FastICA did not converge")
-def test_ica_equals_mnes(biosemi):
+def test_ica_of_mostly_gaussian_sources_is_as_near_to_mnes_as_that_is_to_itself(biosemi):
+    """Such components never settle, so rounding alone moves either result by a few percent."""
     path, log = biosemi
     trials = preprocess_eeg(path, log, **PAPER | {"whiten": False, "channels": False})
     assert [lead for _, lead in trials.quality.components] == ["VEOG"]
-    assert error(trials.data, plain_epochs(path, log).get_data()) < 0.03
+    theirs = [plain_epochs(path, log, seed=seed).get_data() for seed in range(4)]
+    spread = max(error(*pair) for pair in combinations(theirs, 2))
+    assert error(trials.data, np.mean(theirs, 0)) < spread
 
 
 def test_whitened_noise_has_identity_covariance_where_there_is_any(biosemi):

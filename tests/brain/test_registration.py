@@ -99,5 +99,5 @@ def test_a_single_slice_cannot_be_registered(tmp_path, rng):
 def test_a_missing_extra_names_its_install_command(monkeypatch, library, extra):
     monkeypatch.setitem(sys.modules, library, None)
     monkeypatch.delitem(sys.modules, f"brainlike.brain.fmri.{extra}", raising=False)
-    with pytest.raises(bl.InputError, match=rf"pip install 'brainlike\[{extra}\]'"):
+    with pytest.raises(bl.InputError, match=f"extra '{extra}': pip install {library}"):
         __import__(f"brainlike.brain.fmri.{extra}")
