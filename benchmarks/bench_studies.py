@@ -1,5 +1,6 @@
 """The study runner, from a cold interpreter: a rerun beside the first run, and two cores beside one."""
 
+import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -44,15 +45,21 @@ def write_experiment(folder, subjects=60, images=24, runs=8, repeats=2):
         list(pool.map(write_betas, range(subjects), rng.spawn(subjects)))
 
 
-def rows():
+def rows(subjects=60):
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        write_experiment(folder)
+        write_experiment(folder, subjects)
 
         def seconds(workers):
             (folder / "study.toml").write_text(STUDY.format(workers=workers))
             return best_of(lambda: command("run", folder / "study.toml"), 1, warm_up=False)[0]
 
         one, two, again = seconds(1), seconds(2), seconds(2)
-    yield Row("`brainlike run` on two cores: 60 participants' betas, crossnobis", "one core", two, one, 1.7)
+    yield Row(
+        f"`brainlike run` on two cores: {subjects} participants' betas, crossnobis", "one core", two, one, 1.7
+    )
     yield Row("The same study, unchanged", "its first run", again, two, 4)
+
+
+if __name__ == "__main__":
+    print(Row.HEADER, *rows(*map(int, sys.argv[1:])), sep="\n")
