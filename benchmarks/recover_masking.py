@@ -3,12 +3,11 @@
 python benchmarks/recover_masking.py [--seeds 0 1 2] [--plants masking noise null] [--size small]
 """
 
-import argparse
 import json
-import tempfile
+
+from recovery import simulated_studies
 
 import brainlike as bl
-from brainlike.simulate.masking.files import simulate_masking
 
 
 def print_layers(fit, truth):
@@ -41,20 +40,12 @@ def print_effects(effects, truth):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--plants", nargs="+", default=["masking", "noise", "null"])
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0])
-    parser.add_argument("--size", default="small")
-    options = parser.parse_args()
-    for seed in options.seeds:
-        for plant in options.plants:
-            with tempfile.TemporaryDirectory() as folder:
-                study = simulate_masking(folder, plant, size=options.size, seed=seed)
-                truth = json.loads(study.with_name("truth.json").read_text())
-                data = bl.run(study).data
-            print(f"{plant}, seed {seed}: {truth['meaning']}")
-            print_effects(data["headline"].to_dataset().sel(models="trained"), truth)
-            print_layers(data["published"].to_dataset(), truth)
+    studies = simulated_studies(bl.simulate_masking, ["masking", "noise", "null"], __doc__)
+    for plant, seed, inputs, results in studies:
+        truth = json.loads((inputs / "truth.json").read_text())
+        print(f"{plant}, seed {seed}: {truth['meaning']}")
+        print_effects(results.data["headline"].to_dataset().sel(models="trained"), truth)
+        print_layers(results.data["published"].to_dataset(), truth)
 
 
 if __name__ == "__main__":

@@ -3,12 +3,11 @@
 python benchmarks/recover_occlusion.py [--seeds 0 1] [--plants layers unrelated null] [--size small]
 """
 
-import argparse
 import json
-import tempfile
 
 import numpy as np
 import pandas as pd
+from recovery import simulated_studies
 
 import brainlike as bl
 
@@ -62,16 +61,9 @@ def print_recovery(inputs, results):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--plants", nargs="+", default=["layers", "unrelated", "null"])
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0])
-    parser.add_argument("--size", default="small")
-    options = parser.parse_args()
-    for seed in options.seeds:
-        for plant in options.plants:
-            with tempfile.TemporaryDirectory() as folder:
-                study = bl.simulate_occlusion(folder, plant, size=options.size, seed=seed)
-                print_recovery(study.parent, bl.run(study).folder)
+    studies = simulated_studies(bl.simulate_occlusion, ["layers", "unrelated", "null"], __doc__)
+    for _, _, inputs, results in studies:
+        print_recovery(inputs, results.folder)
 
 
 if __name__ == "__main__":

@@ -1,27 +1,14 @@
 """Time and memory to read and write RDM files, at ten times the usual size and at a tenth of that."""
 
 import tempfile
-import time
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
+from timing import time_and_memory
 
 import brainlike as bl
 
 SIZES = {"conditions": [(100, 1), (1000, 1)], "participants": [(92, 20), (92, 200)]}
-
-
-def measured(work):
-    """Seconds of CPU, and the peak in MB, which is traced in a second run because tracing is slow."""
-    start = time.process_time()
-    work()
-    seconds = time.process_time() - start
-    tracemalloc.start()
-    work()
-    peak = tracemalloc.get_traced_memory()[1] / 1e6
-    tracemalloc.stop()
-    return seconds, peak
 
 
 def costs(folder, n_conditions, n_subjects):
@@ -30,12 +17,12 @@ def costs(folder, n_conditions, n_subjects):
     found = {}
     for suffix in ".nc", ".h5", ".mat":
         path = folder / f"all{suffix}"
-        found[f"write {suffix}"] = measured(lambda path=path: rdms.save(path))
-        found[f"read {suffix}"] = measured(lambda path=path: bl.read_rdms(path))
-    found["write .csv, one each"] = measured(
+        found[f"write {suffix}"] = time_and_memory(lambda path=path: rdms.save(path))
+        found[f"read {suffix}"] = time_and_memory(lambda path=path: bl.read_rdms(path))
+    found["write .csv, one each"] = time_and_memory(
         lambda: [rdms.sel(subject=i).save(folder / f"sub-{i}.csv") for i in range(n_subjects)]
     )
-    found["read .csv, one each"] = measured(lambda: bl.read_rdms(folder / "sub-{subject}.csv"))
+    found["read .csv, one each"] = time_and_memory(lambda: bl.read_rdms(folder / "sub-{subject}.csv"))
     return found
 
 

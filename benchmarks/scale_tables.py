@@ -7,14 +7,13 @@ is simulated: 40 images, 64 channels, two layers of ready features, an empty cac
 import itertools
 import json
 import tempfile
-import time
-import tracemalloc
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from PIL import Image
+from timing import time_and_memory
 
 import brainlike as bl
 from brainlike.core.tables import match_images
@@ -86,14 +85,7 @@ def measured(prepare, size, warm_up):
         call = prepare(Path(folder), size)
         if warm_up:
             call()
-        start = time.process_time()
-        call()
-        seconds = time.process_time() - start
-        tracemalloc.start()
-        call()
-        peak = tracemalloc.get_traced_memory()[1] / 1e6
-        tracemalloc.stop()
-    return seconds, peak
+        return time_and_memory(call)
 
 
 if __name__ == "__main__":

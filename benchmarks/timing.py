@@ -2,6 +2,7 @@
 
 import os
 import time
+import tracemalloc
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,6 +44,18 @@ def best_of(call, repeats=5, warm_up=True):
         result = call()
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def time_and_memory(work):
+    """Seconds of CPU, and the peak in MB, which is traced in a second run because tracing is slow."""
+    start = time.process_time()
+    work()
+    seconds = time.process_time() - start
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1] / 1e6
+    tracemalloc.stop()
+    return seconds, peak
 
 
 def real_data(name):
