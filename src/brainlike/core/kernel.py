@@ -3,8 +3,8 @@
 Kernels are serial and release the GIL; `threads.spread` runs them side by side. numba's own
 parallel back ends abort in forked children or under other thread pools.
 
-A kernel is compiled anew for every type of its arguments. A counter that starts at 0 has a type of its
-own at first, so kernels pass it on as `int(counter)`.
+A kernel is compiled anew for every type of its arguments. What only kernels call should be an inner
+kernel, which compiles in about half the time.
 """
 
 import hashlib
@@ -17,17 +17,21 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from .compiler import Pipeline, compile_with_callers
 from .folders import cache_root
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]+) import", re.MULTILINE)
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_INNER = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True}
+_SUMMING = {"reassoc", "contract"}
 
 
 def _kernel_files(file: Path, found: dict[Path, str]) -> dict[Path, str]:
     """The source of a file, and of the files with kernels that it imports, at any remove."""
     if file not in found and file.is_file():
         source = file.read_text(encoding="utf-8")
-        if "@kernel" in source or "intrinsic" in source:
+        if "@kernel" in source or "numba" in source:
             found[file] = source
             for dots, module in _RELATIVE_IMPORT.findall(source):
                 _kernel_files(file.parents[len(dots) - 1] / f"{module.replace('.', '/')}.py", found)
@@ -55,7 +59,7 @@ def _compile(function: Function, **options: Any) -> Function:
     config: Any = numba.config
     previous, config.CACHE_DIR = config.CACHE_DIR, folder or ""
     try:
-        options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+        options |= _OPTIONS | {"nogil": True, "pipeline_class": Pipeline}
         return cast(Function, numba.njit(cache=folder is not None, **options)(function))
     finally:
         config.CACHE_DIR = previous
@@ -68,12 +72,19 @@ def kernel(function: Function) -> Function:
 
 def kernel_summing(function: Function) -> Function:
     """A kernel whose sums may be regrouped, which lets them use vector instructions."""
-    return _compile(function, fastmath={"reassoc", "contract"})
+    return _compile(function, fastmath=_SUMMING)
 
 
 def kernel_inner(function: Function) -> Function:
-    """A summing kernel that makes no arrays, and so can skip counting references to them.
+    """A summing kernel for other kernels to call, with positional arguments. From Python it runs uncompiled.
 
-    Only other kernels may call it: it has no entry from Python, which would take longer to compile.
+    It makes no arrays, and so can skip counting references to them.
     """
-    return _compile(function, fastmath={"reassoc", "contract"}, _nrt=False, no_cpython_wrapper=True)
+    compile_with_callers(function, _INNER | {"fastmath": _SUMMING})
+    return function
+
+
+def kernel_inner_strict(function: Function) -> Function:
+    """An inner kernel that rounds exactly as written."""
+    compile_with_callers(function, _INNER | {"fastmath": False})
+    return function
