@@ -10,8 +10,8 @@ from xarray.indexes import PandasIndex
 
 
 @lru_cache(maxsize=32)
-def _axis(dim: str, dtype: np.dtype, labels: tuple[Any, ...]) -> tuple[xr.Variable, PandasIndex]:
-    array = np.array(labels, dtype)
+def _axis(dim: str, dtype: np.dtype, labels: bytes | tuple[Any, ...]) -> tuple[xr.Variable, PandasIndex]:
+    array = np.frombuffer(labels, dtype) if isinstance(labels, bytes) else np.array(labels, dtype)
     array.flags.writeable = False  # Results share it.
     index = PandasIndex(array, dim, dtype)
     return index.create_variables()[dim], index
@@ -20,7 +20,8 @@ def _axis(dim: str, dtype: np.dtype, labels: tuple[Any, ...]) -> tuple[xr.Variab
 def _axes(coords: Mapping[str, np.ndarray]) -> tuple[dict[Any, Any], dict[Any, Any]]:
     variables, indexes = {}, {}
     for dim, labels in coords.items():
-        variable, indexes[dim] = _axis(dim, labels.dtype, tuple(labels.tolist()))
+        key = tuple(labels.tolist()) if labels.dtype.hasobject else labels.tobytes()
+        variable, indexes[dim] = _axis(dim, labels.dtype, key)
         variables[dim] = variable.copy(deep=False)  # With attributes of its own.
     return variables, indexes
 

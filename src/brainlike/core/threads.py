@@ -87,14 +87,17 @@ def spread(work: Callable[[slice], object], count: int, item_bytes: float, least
     `item_bytes` is the memory that one item touches, which stands for its cost too. Slices hold
     about `least` items if the budget allows. Calls made from inside `work` stay on their thread.
     """
-    threads = thread_count()
+    threads, room = thread_count(), budget()
     item_bytes = max(item_bytes, 1)
-    step = max(1, int(min(max(_CHUNK_BYTES / item_bytes, least), budget() / threads / item_bytes)))
+    if count == 1 or 0 < count * item_bytes <= min(_CHUNK_BYTES, room / threads):
+        work(slice(0, count))
+        return
+    step = max(1, int(min(max(_CHUNK_BYTES / item_bytes, least), room / threads / item_bytes)))
     n_parts = -(-count // step)
     if n_parts > 1:  # Equal shares, so that no core waits for the last one.
         n_parts = min(count, -(-n_parts // threads) * threads)
     parts = [slice(count * i // n_parts, count * (i + 1) // n_parts) for i in range(n_parts)]
-    threads = min(threads, len(parts), max(1, int(budget() / item_bytes)))
+    threads = min(threads, len(parts), max(1, int(room / item_bytes)))
     if threads <= 1 or getattr(_state.local, "busy", False):
         for part in parts:
             work(part)

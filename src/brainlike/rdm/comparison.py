@@ -3,10 +3,10 @@
 import numpy as np
 import xarray as xr
 
-from ..core.errors import InputError, warn
+from ..core.errors import InputError, check_choice, warn
 from ..core.labelled import labelled
 from .rdms import RDMs, check_rdms
-from .scoring import METHODS, Rows, is_constant, pair_weights, scores
+from .scoring import METHODS, Rows, direct_scores, is_constant, pair_weights, scores
 
 LEAST_CELLS = 3
 
@@ -24,10 +24,13 @@ def compare(models: RDMs, brain: RDMs, *, method: str = "spearman") -> xr.DataAr
     check_comparable(brain)
     models = models.aligned_to(brain)
     paired, own, other = split_axes(models, brain)
-    left, right = Rows(models.grouped(paired, own), method), Rows(brain.grouped(paired, other), method)
-    values = scores_or_nan(left, right)
-    if sparse := np.count_nonzero(np.isnan(values)):
-        warn(f"{sparse} scores are NaN: their two RDMs share fewer than {LEAST_CELLS} cells.")
+    check_choice("method", method, METHODS)
+    left, right = models.grouped(paired, own), brain.grouped(paired, other)
+    values = direct_scores(left, right, method)
+    if values is None or np.count_nonzero(np.isnan(values)):
+        values = scores_or_nan(Rows(left, method), Rows(right, method))
+        if sparse := np.count_nonzero(np.isnan(values)):
+            warn(f"{sparse} scores are NaN: their two RDMs share fewer than {LEAST_CELLS} cells.")
     coords = {**models.coords, **brain.coords}
     dims = (*paired, *own, *other)
     shaped = values.reshape([len(coords[dim]) for dim in dims])
@@ -37,9 +40,10 @@ def compare(models: RDMs, brain: RDMs, *, method: str = "spearman") -> xr.DataAr
 
 def split_axes(models: RDMs, brain: RDMs) -> tuple[list[str], list[str], list[str]]:
     """The axes that both have, those of the models alone, and those of the brain alone."""
-    paired = [dim for dim in models.dims if dim in brain.dims]
-    own, other = ([dim for dim in side.dims if dim not in paired] for side in (models, brain))
-    return paired, own, other
+    paired, own = list[str](), list[str]()
+    for dim in models.coords:
+        (paired if dim in brain.coords else own).append(dim)
+    return paired, own, [dim for dim in brain.coords if dim not in paired]
 
 
 def check_comparable(rdms: RDMs) -> None:

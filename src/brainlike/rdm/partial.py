@@ -1,6 +1,7 @@
 """Scores of model RDMs against brain RDMs, beyond what nuisance RDMs account for."""
 
 from collections.abc import Mapping
+from itertools import product
 
 import numpy as np
 import xarray as xr
@@ -10,7 +11,7 @@ from ..core.labelled import labelled
 from ..core.threads import spread
 from .comparison import LEAST_CELLS, check_comparable
 from .rdms import RDMs, check_rdms
-from .scoring import METHODS, Rows, normalised_vectors, same_cells
+from .scoring import METHODS, normalised_vectors, same_cells
 
 # Of an RDM of unit length, a shorter remainder is what float32 rounding leaves.
 _NOTHING = 1e-6
@@ -32,15 +33,17 @@ def partial_compare(
     models = models.aligned_to(brain)
     nuisance = _aligned(nuisance, over, models, brain)
     coords = {**models.coords, **brain.coords}
-    paired = [dim for dim in coords if sum(dim in side.dims for side in (models, brain, nuisance)) > 1]
-    own, other = ([dim for dim in side.dims if dim not in paired] for side in (models, brain))
+    paired = [
+        dim for dim in coords if dim in nuisance.coords or (dim in models.coords and dim in brain.coords)
+    ]
+    own, other = ([dim for dim in side.coords if dim not in paired] for side in (models, brain))
     dims = (*paired, *own, *other)
     values = np.empty([len(coords[dim]) for dim in dims])
-    for index in np.ndindex(values.shape[: len(paired)]):
+    for index in product(*map(range, values.shape[: len(paired)])):
         place = dict(zip(paired, index, strict=True))
         left, right, controls = (_rows_at(side, place) for side in (models, brain, nuisance))
         values[index] = _partial(left, right, controls, method).reshape(values.shape[len(paired) :])
-    if n_missing := np.isnan(values).sum():
+    if n_missing := np.count_nonzero(np.isnan(values)):
         warn(
             f"{n_missing} scores are NaN: their RDMs share fewer than {LEAST_CELLS} cells "
             "plus one for each independent nuisance RDM."
@@ -66,59 +69,52 @@ def _aligned(nuisance: RDMs, over: str | None, models: RDMs, brain: RDMs) -> RDM
 
 
 def _rows_at(rdms: RDMs, place: Mapping[str, int]) -> np.ndarray:
-    values = rdms.values[tuple(place.get(dim, slice(None)) for dim in rdms.dims)]
+    values = rdms.values[tuple([place.get(dim, slice(None)) for dim in rdms.coords])]
     return values.reshape(-1, values.shape[-1])
 
 
 def _partial(left: np.ndarray, right: np.ndarray, nuisance: np.ndarray, method: str) -> np.ndarray:
-    """Partial correlations (left, right) of rows (row, pair)."""
-    out = np.full((len(left), len(right)), np.nan)
-    usable, right_kinds = ~np.isnan(nuisance).any(0), _kinds(right)
-    for left_rows, left_cells in _kinds(left):
-        for right_rows, right_cells in right_kinds:
-            cells = usable & left_cells & right_cells
-            if (n_cells := np.count_nonzero(cells)) < LEAST_CELLS:
-                continue
-            basis = _basis(_unit(nuisance, cells, method))
-            if n_cells >= LEAST_CELLS + len(basis):
-                a = _remainders(left, left_rows, cells, basis, method)
-                b = _remainders(right, right_rows, cells, basis, method)
-                out[np.ix_(left_rows, right_rows)] = np.clip(a @ b.T, -1, 1)
+    """Partial correlations (left, right) of rows (row, pair), each over the cells that all its rows have."""
+    rows = np.concatenate([nuisance, left, right])
+    if not np.count_nonzero(np.isnan(rows)):
+        return _of_whole(rows, len(nuisance), len(left), method)
+    out = np.empty((len(left), len(right)))
+    usable, right_kinds = ~np.isnan(nuisance).any(0), same_cells(~np.isnan(right))
+    for own in same_cells(~np.isnan(left)):
+        for other in right_kinds:
+            cells = usable & ~np.isnan(left[own[0]] + right[other[0]])
+            rows = np.concatenate([side.compress(cells, 1) for side in (nuisance, left[own], right[other])])
+            out[np.ix_(own, other)] = _of_whole(rows, len(nuisance), len(own), method)
     return out
 
 
-def _kinds(values: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The sets of rows that miss the same cells, and the cells they have."""
-    present = ~np.isnan(values)
-    if present.all():
-        return [(np.arange(len(values)), present[0])]
-    return [(np.array(rows), present[rows[0]]) for rows in same_cells(present)]
+def _of_whole(rows: np.ndarray, n_nuisance: int, n_left: int, method: str) -> np.ndarray:
+    """The same from the nuisance, left and right rows in one array with no gaps, which is overwritten."""
+    n_cells, sides = rows.shape[1], rows[n_nuisance:]
 
+    def normalise(part: slice) -> None:
+        rows[part] = normalised_vectors(rows[part], method)
 
-def _unit(values: np.ndarray, cells: np.ndarray, method: str) -> np.ndarray:
-    """Some cells of the rows, or their ranks, centred and at unit length."""
-    return normalised_vectors(Rows((values if cells.all() else values.compress(cells, 1))[None], method))[0]
+    def keep_remainders(part: slice) -> None:
+        """What the basis leaves, at unit length; zero where it leaves nothing."""
+        vectors = sides[part]
+        vectors -= np.dot(vectors @ basis.T, basis)
+        lengths = np.sqrt(np.vecdot(vectors, vectors, keepdims=True))
+        lengths[lengths <= _NOTHING] = np.inf
+        vectors *= 1 / lengths
+
+    if n_cells >= LEAST_CELLS:
+        spread(normalise, len(rows), 64 * n_cells)
+        basis = _basis(rows[:n_nuisance])
+        if n_cells >= LEAST_CELLS + len(basis):
+            spread(keep_remainders, len(sides), 32 * n_cells)
+            return np.dot(sides[:n_left], sides[n_left:].T).clip(-1, 1)
+    return np.full((n_left, len(sides) - n_left), np.nan)
 
 
 def _basis(vectors: np.ndarray) -> np.ndarray:
     """Orthonormal rows that span rows of unit or zero length."""
     if len(vectors) == 1:
-        return vectors if vectors.any() else vectors[:0]
+        return vectors if np.count_nonzero(vectors) else vectors[:0]
     _, strengths, axes = np.linalg.svd(vectors, full_matrices=False)
     return axes[strengths > _NOTHING]
-
-
-def _remainders(
-    values: np.ndarray, rows: np.ndarray, cells: np.ndarray, basis: np.ndarray, method: str
-) -> np.ndarray:
-    """What the orthonormal basis leaves of some rows, at unit length; zero where it leaves nothing."""
-    out = np.empty((len(rows), basis.shape[1]))
-
-    def work(part: slice) -> None:
-        vectors = _unit(values[part if len(rows) == len(values) else rows[part]], cells, method)
-        vectors -= np.dot(vectors @ basis.T, basis, out=out[part])
-        lengths = np.sqrt(np.einsum("rc,rc->r", vectors, vectors))[:, None]
-        np.divide(vectors, np.where(lengths > _NOTHING, lengths, np.inf), out=out[part])
-
-    spread(work, len(rows), 64 * basis.shape[1])
-    return out

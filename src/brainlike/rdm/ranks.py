@@ -52,18 +52,56 @@ def _centred_ranks(
 
 
 @kernel_inner
-def _embed_whole(source: np.ndarray, centred: bool, out: np.ndarray) -> tuple[float, float]:
-    """`embed` of one row where every weight is one. Returns its mean and squared length."""
+def _moments(row: np.ndarray, centred: bool) -> tuple[float, float]:
+    """What centring takes from a row whose weights are all one, and its squared length after that."""
     mean = length = 0.0
     if centred:
-        origin = source[-1]
-        for k in range(len(out)):
-            mean += source[k] - origin
-        mean = origin + mean / len(out)
-    for k in range(len(out)):
-        out[k] = value = source[k] - mean
-        length += value * value
+        origin = row[len(row) - 1]
+        for k in range(len(row)):
+            mean += row[k] - origin
+        mean = origin + mean / len(row)
+    for k in range(len(row)):
+        length += (row[k] - mean) * (row[k] - mean)
     return mean, length
+
+
+@kernel_summing
+def cosines(
+    left: np.ndarray,
+    right: np.ndarray,
+    centred: bool,
+    start: int,
+    stop: int,
+    room: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Cosines (group, left, right) of unweighted rows (group, row, pair), with no copy made of them.
+
+    It does the right rows from `start` to `stop`, counted through all groups. `room` (2, left) is
+    scratch. A constant row scores 0, and one with a missing cell NaN.
+    """
+    _, n_left, n_right = out.shape
+    group, b = start // n_right, start % n_right
+    for place in range(start, stop):
+        # The left rows go through the same steps as a right one, before the first of their group.
+        for a in range(0 if b == 0 or place == start else n_left, n_left + 1):
+            row = left[group, a] if a < n_left else right[group, b]
+            mean, length = _moments(row, centred)
+            same = 1
+            while same < len(row) and row[same] == row[0]:
+                same += 1
+            scale = 1 / np.sqrt(length) if length > 0 and same < len(row) else 0.0
+            if a < n_left:
+                room[0, a], room[1, a] = mean, scale
+        for a in range(n_left):
+            other, other_mean, product = left[group, a], room[0, a], 0.0
+            for k in range(len(row)):
+                product += (other[k] - other_mean) * (row[k] - mean)
+            cosine = product * (room[1, a] * scale)
+            out[group, a, b] = 1.0 if cosine > 1 else -1.0 if cosine < -1 else cosine
+        b += 1
+        if b == n_right:
+            group, b = group + 1, 0
 
 
 @kernel_summing
@@ -105,7 +143,9 @@ def embed(
                     _centred_ranks(order[group, row], dense[group, row], weight, int(total), ranks)
                 source = ranks if ranked else values[group, row]
                 if ones == n_pairs:
-                    mean, length = _embed_whole(source, centred and not ranked, vector)
+                    mean, length = _moments(source, centred and not ranked)
+                    for k in range(n_pairs):
+                        vector[k] = source[k] - mean
                     lengths[draw, group, row], means[draw, group, row] = length, mean
                     continue
                 for k in range(used):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -79,7 +78,7 @@ class RDMs:
         notes: Iterable[str],
     ) -> None:
         self.values = np.ascontiguousarray(values, dtype=np.float64).view()
-        self.values.flags.writeable = False
+        self.values.setflags(write=False)
         self.conditions = tuple(conditions)
         self.coords = {name: np.array(labels) for name, labels in coords.items()}
         self.metric = metric
@@ -115,9 +114,9 @@ class RDMs:
         return {name: len(labels) for name, labels in self.coords.items()}
 
     def axis(self, dim: str) -> int:
-        if dim not in self.dims:
+        if dim not in self.coords:
             raise InputError(f"These RDMs have no axis {dim!r}; their axes: {listing(self.dims)}.")
-        return self.dims.index(dim)
+        return list(self.coords).index(dim)
 
     def sel(self, indexers: Mapping[str, Any] | None = None, **labels: Any) -> RDMs:
         """Select by label, as in xarray: one label drops its axis; a list or a slice keeps it.
@@ -170,7 +169,7 @@ class RDMs:
         if self.conditions != other.conditions:
             positions(self.conditions, other.conditions, "conditions", sides)
             result = self._of_conditions(other.conditions)
-        for dim in self.dims:
+        for dim in self.coords:
             if dim in other.coords and not np.array_equal(self.coords[dim], other.coords[dim]):
                 mine, theirs = (as_labels(side.coords[dim], dim) for side in (self, other))
                 index = positions(mine, theirs, f"labels of axis {dim!r}", sides)
@@ -180,8 +179,12 @@ class RDMs:
 
     def grouped(self, *groups: Sequence[str]) -> np.ndarray:
         """The values with one axis for each group of axes, then the pairs."""
-        order = [self.axis(dim) for group in groups for dim in group]
-        shape = [prod(len(self.coords[dim]) for dim in group) for group in groups]
+        order, shape = [], []
+        for group in groups:
+            shape.append(1)
+            for dim in group:
+                order.append(self.axis(dim))
+                shape[-1] *= len(self.coords[dim])
         return self.values.transpose(*order, -1).reshape(*shape, -1)
 
     def mean(self, dim: str | Sequence[str]) -> RDMs:

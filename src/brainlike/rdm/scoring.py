@@ -3,6 +3,8 @@
 from copy import copy
 from dataclasses import dataclass
 from functools import lru_cache
+from math import isnan
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -11,8 +13,9 @@ from ..core.errors import check_choice
 from ..core.threads import spread
 from .concordance import tau_a
 from .pairs import condition_count, pair_indices, to_square
-from .ranks import embed, sort_rows
+from .ranks import cosines, embed, sort_rows
 
+_FEW_ROWS = 8  # Against more than these, a matrix product repays copying the rows.
 _MOST_KEPT = 50_000  # pairs; the whitening of larger RDMs would hold on to much memory
 
 
@@ -38,7 +41,7 @@ METHODS = {
 def is_constant(values: np.ndarray) -> np.ndarray:
     """Whether all the cells that an RDM (..., pair) has are equal."""
     varied = np.abs(values[..., 0] - values[..., -1]) > 0  # Two cells settle it for nearly all.
-    if varied.all():
+    if np.count_nonzero(varied) == varied.size:
         return ~varied
     return np.fmin.reduce(values, axis=-1) == np.fmax.reduce(values, axis=-1)
 
@@ -61,6 +64,13 @@ def same_cells(present: np.ndarray) -> list[list[int]]:
     return list(sets.values())
 
 
+def _for_kernels(values: np.ndarray) -> np.ndarray:
+    """One array type for the kernels, which are then compiled once."""
+    view = np.ascontiguousarray(values, np.float64).view()
+    view.setflags(write=False)
+    return view
+
+
 class Rows:
     """RDMs (group, row, pair), sorted once for any number of draws."""
 
@@ -71,15 +81,12 @@ class Rows:
     def __init__(self, values: np.ndarray, method: str) -> None:
         check_choice("method", method, METHODS)
         self.method = method
-        if not METHODS[method].centred and (constant := is_constant(values)).any():
+        if not METHODS[method].centred and np.count_nonzero(constant := is_constant(values)):
             values = values * ~constant[..., None]  # Constant RDMs score 0 by every method.
-        # One array type for the kernels, which are then compiled once.
-        self.values = np.ascontiguousarray(values, np.float64).view()
-        self.values.flags.writeable = False
+        self.values = _for_kernels(values)
         n_groups, n_rows, n_pairs = values.shape
-        self.order, self.dense = np.empty(
-            (2, n_groups, n_rows, n_pairs if METHODS[method].ranked else 0), np.uint32
-        )
+        shape = n_groups, n_rows, n_pairs if METHODS[method].ranked else 0
+        self.order, self.dense = np.empty(shape, np.uint32), np.empty(shape, np.uint32)
         if METHODS[method].ranked:
             flat = [array.reshape(-1, n_pairs) for array in (self.values, self.order, self.dense)]
             spread(lambda part: sort_rows(*(array[part] for array in flat)), n_groups * n_rows, 64 * n_pairs)
@@ -88,7 +95,7 @@ class Rows:
 
     def _find_kinds(self) -> list[tuple[slice | list[int], np.ndarray | None]]:
         """Rows that miss the same cells are scored together: their indices, and the cells they have."""
-        if not np.isnan(self.values.min(initial=0)):
+        if not isnan(np.minimum.reduce(self.values, None, initial=0)):
             return [(slice(None), None)]
         present = ~np.isnan(self.values)
         return [(rows, present[:, rows[0]]) for rows in same_cells(present.swapaxes(0, 1))]
@@ -108,18 +115,14 @@ class Rows:
         return part if rows == slice(None) else part.rows(rows)
 
 
-@dataclass(frozen=True)
-class _Part:
+class _Part(NamedTuple):
     values: np.ndarray
     order: np.ndarray
     dense: np.ndarray
 
     def rows(self, rows: slice | list[int]) -> "_Part":
-        values, order, dense = (
-            np.ascontiguousarray(a[:, rows]) for a in (self.values, self.order, self.dense)
-        )
-        values.flags.writeable = False
-        return _Part(values, order, dense)
+        values, order, dense = (np.ascontiguousarray(array[:, rows]) for array in self)
+        return _Part(_for_kernels(values), order, dense)
 
     def embedded(self, weights: np.ndarray, method: Method, width: int) -> tuple[np.ndarray, np.ndarray]:
         """Vectors (draw, group, row, width) and their squared lengths."""
@@ -144,8 +147,7 @@ def weighted_vectors(values: np.ndarray, weights: np.ndarray, centred: bool) -> 
 
     The vectors' inner products are weighted sums over the cells in use.
     """
-    rows = np.ascontiguousarray(values[None], np.float64)
-    rows.flags.writeable = False
+    rows = _for_kernels(values[None])
     lengths, means = np.empty((2, len(weights), 1, len(values)))
     vectors = np.empty((*means.shape, max(1, np.count_nonzero(weights, axis=1).max())))
     unranked = np.empty((1, len(values), 0), np.uint32)
@@ -153,13 +155,14 @@ def weighted_vectors(values: np.ndarray, weights: np.ndarray, centred: bool) -> 
     return vectors[:, 0], means[:, 0]
 
 
-def normalised_vectors(rows: Rows) -> np.ndarray:
-    """RDMs (group, row, pair) that miss no cell, as vectors of unit or zero length."""
-    n_groups, _, n_pairs = rows.values.shape
-    weights = np.ones((1, n_groups, n_pairs), np.int32)
-    vectors, lengths = rows.part(slice(None), slice(None)).embedded(weights, METHODS[rows.method], n_pairs)
+def normalised_vectors(values: np.ndarray, method: str) -> np.ndarray:
+    """RDMs (row, pair) that miss no cell, as vectors of unit or zero length."""
+    rows, weights = Rows(values[None], method), np.ones((1, 1, values.shape[1]), np.int32)
+    vectors, lengths = _Part(rows.values, rows.order, rows.dense).embedded(
+        weights, METHODS[method], weights.size
+    )
     vectors *= _inverse_root(lengths)[..., None]
-    return vectors[0]
+    return vectors[0, 0]
 
 
 def unit_vectors(rows: Rows) -> np.ndarray:
@@ -185,6 +188,25 @@ def unit_vectors(rows: Rows) -> np.ndarray:
             out[:, indices] = vectors[0] * _inverse_root(lengths[0] / n_cells)[..., None]
     out[np.isnan(rows.values)] = np.nan
     return out
+
+
+def direct_scores(left: np.ndarray, right: np.ndarray, method: str) -> np.ndarray | None:
+    """`scores` (group, left, right) of RDMs (group, row, pair) as they lie, where that is the quicker way.
+
+    It is for plain cosines and correlations with a few rows on one side. A missing cell gives NaN.
+    """
+    if method not in ("pearson", "cosine") or min(left.shape[1], right.shape[1]) > _FEW_ROWS:
+        return None
+    swap = left.shape[1] > right.shape[1]
+    few, many = _for_kernels(right if swap else left), _for_kernels(left if swap else right)
+    (n_groups, n_few, n_pairs), n_many = few.shape, many.shape[1]
+    out = np.empty((n_groups, n_few, n_many))
+
+    def work(part: slice) -> None:
+        cosines(few, many, method == "pearson", part.start, part.stop, np.empty((2, n_few)), out)
+
+    spread(work, n_groups * n_many, 4 * (1 + n_few) * n_pairs)
+    return out.mT if swap else out
 
 
 def scores(
@@ -250,12 +272,12 @@ def _block(
         spread(count, n_right, 16 * weights.size * n_left)
         return out
 
-    whole = counts is None and bool(weights.min())
+    whole = counts is None and np.count_nonzero(weights) == weights.size
     width = n_pairs if whole or method.whitened else int(np.count_nonzero(weights, axis=-1).max())
 
     def embedded(part: _Part) -> tuple[np.ndarray, np.ndarray]:
         if whole and not method.centred:
-            return part.values[None], np.einsum("gri,gri->gr", part.values, part.values)[None]
+            return part.values[None], np.vecdot(part.values, part.values)[None]
         return part.embedded(weights, method, width)
 
     a, a_lengths = embedded(left)
@@ -264,7 +286,7 @@ def _block(
         whitening = _of_whole(n_pairs) if whole and n_pairs <= _MOST_KEPT else _Whitening(weights, counts)
     if whitening:
         a_sums = whitening.sums(a)
-        a_lengths = a_lengths - np.einsum("...i,...i", a_sums, a_sums)
+        a_lengths = a_lengths - np.vecdot(a_sums, a_sums)
 
     def multiply(rows: slice) -> None:
         part = some(rows)
@@ -274,7 +296,7 @@ def _block(
             b_sums = a_sums if part is left else whitening.sums(b)
             products -= a_sums @ b_sums.mT
             if part is not left:
-                b_lengths = b_lengths - np.einsum("...i,...i", b_sums, b_sums)
+                b_lengths = b_lengths - np.vecdot(b_sums, b_sums)
         if name == "rho-a":
             total = weights.sum(-1, dtype=np.float64)[..., None, None]
             products *= 12 / np.maximum(total**3 - total, 1)
