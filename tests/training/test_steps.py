@@ -16,9 +16,10 @@ from brainlike.networks.training.recipes import recipe_for
 from brainlike.stimuli.boxes import Occluder
 
 
-@pytest.mark.parametrize("shape", [(5, 8, 7, 9), (2, 19, 14, 4), (1, 3, 1, 1)])
-def test_tiled_convolution_and_its_gradients_equal_the_direct_sums(shape, monkeypatch):
-    monkeypatch.setattr(tiles, "_CHUNK_BYTES", 1)
+@pytest.mark.parametrize("threads", [1, 2, 3])
+@pytest.mark.parametrize("shape", [(5, 8, 7, 9), (2, 19, 14, 4), (1, 3, 1, 1), (9, 32, 13, 12)])
+def test_tiled_convolution_and_its_gradients_equal_the_direct_sums(shape, threads, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
     monkeypatch.setattr(tiles, "_LEAST_TILES", 12)
     torch.manual_seed(0)
     inputs = torch.randn(shape, requires_grad=True), torch.randn(5, shape[1], 3, 3, requires_grad=True)

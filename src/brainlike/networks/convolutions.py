@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from . import winograd
+from .patch_transforms import LANES
 
 Convolve = Callable[[torch.Tensor], torch.Tensor]
 
@@ -43,10 +44,10 @@ def _direct(conv: Any, shape: tuple[int, ...]) -> Convolve:
         dense
         and (conv.kernel_size, conv.stride, conv.padding) == ((3, 3), (1, 1), (1, 1))
         and min(conv.in_channels, conv.out_channels) >= _WINOGRAD_CHANNELS
-        and conv.out_channels % winograd.PANEL == 0
+        and conv.in_channels % LANES == conv.out_channels % LANES == 0
         and shape[2] * shape[3] >= _WINOGRAD_PIXELS
     ):
-        offsets = weight.new_zeros(len(weight)) if bias is None else bias
+        offsets = weight.new_empty(0) if bias is None else bias
         return partial(
             winograd.convolve, weight=winograd.transform_weight(weight), bias=offsets.detach().numpy()
         )

@@ -4,32 +4,30 @@ Rounding is about 1e-5 of a map's scale and spreads over a tile. That is far bel
 gradient, but extraction keeps to the smaller tiles of `networks.winograd`, which have neither fault.
 """
 
-from typing import Any
+import operator
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from torch import nn
 from torch.autograd.function import once_differentiable
 
-from ...core.kernel import kernel_inner, kernel_summing
-from ...core.threads import spread
+from ...core.kernel import kernel
+from ..patch_transforms import LANES, channels_last, empty_maps, joiner, patches, splitter
+from .openmp import spread_between_operations
 
-Matrix = tuple[tuple[np.float32, ...], ...]
+Result = TypeVar("Result")
 _TILE = 4
 _POINTS = 36
-_CHUNK_BYTES = 4_000_000
-_LEAST_TILES = 256
+_LANE_BYTES = 4_000_000
+_LEAST_TILES = 190
 """In one product, so that reading the weights is worth it."""
 
-
-def _both_ways(rows: list[list[float]]) -> tuple[Matrix, Matrix]:
-    """A matrix and its transpose as tuples, whose lengths the compiler knows."""
-    matrix = np.array(rows, np.float32)
-    return tuple(map(tuple, matrix)), tuple(map(tuple, matrix.T))
-
-
 # A tile's polynomials are evaluated at 0, 1, -1, 2, -2 and infinity.
-_FINITE = (0, 1, -1, 2, -2)
-_INPUT, _INPUT_BACK = _both_ways(
+_FINITE = np.array([0, 1, -1, 2, -2])[:, None]
+_INPUT = np.array(
     [
         [4, 0, -5, 0, 1, 0],
         [0, -4, -4, 1, 1, 0],
@@ -39,11 +37,14 @@ _INPUT, _INPUT_BACK = _both_ways(
         [0, 4, 0, -5, 0, 1],
     ]
 )
-_WEIGHT, _WEIGHT_BACK = _both_ways(
-    [[x**power / scale for power in range(3)] for x, scale in zip(_FINITE, (4, -6, -6, 24, 24), strict=True)]
-    + [[0, 0, 1]]
-)
-_OUTPUT, _OUTPUT_BACK = _both_ways([[x**power for power in range(4)] for x in _FINITE] + [[0, 0, 0, 1]])
+_WEIGHT = np.vstack([_FINITE ** np.arange(3) / [[4], [-6], [-6], [24], [24]], [0, 0, 1]])
+_OUTPUT = np.vstack([_FINITE ** np.arange(4), [0, 0, 0, 1]])
+
+_split_input, _join_input = splitter(_INPUT), joiner(_INPUT.T, adding=True)
+_split_weight, _join_weight = splitter(_WEIGHT), joiner(_WEIGHT.T)
+_split_output, _join_output = splitter(_OUTPUT), joiner(_OUTPUT.T)
+# The three are told apart by the sides of their patches.
+_INPUTS, _WEIGHTS, _OUTPUTS = 6, 3, 4
 
 
 class Workspace:
@@ -54,7 +55,15 @@ class Workspace:
 
     def convolve(self, images: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
         """Stride 1 and zero padding 1, on float32 (image, channel, y, x)."""
-        return _Convolution.apply(images, weight, self)
+        layer, (outputs, inputs) = weight.data_ptr(), weight.shape[:2]
+        if not (inputs % LANES or outputs % LANES):
+            return _Convolution.apply(images, weight, self, layer)
+        extra = (0, 0, 0, 0, 0, -inputs % LANES)
+        images, weight = (
+            nn.functional.pad(images, extra),
+            nn.functional.pad(weight, (*extra, 0, -outputs % LANES)),
+        )
+        return _Convolution.apply(images, weight, self, layer)[:, :outputs]
 
     def array(self, key: object, rows: int, columns: int) -> np.ndarray:
         size = _POINTS * rows * columns
@@ -62,161 +71,129 @@ class Workspace:
             self._arrays[key] = torch.empty(size, dtype=torch.float32).numpy()
         return self._arrays[key][:size].reshape(_POINTS, rows, columns)
 
-    def spectra(self, key: object, maps: np.ndarray, matrix: Matrix, border: int) -> np.ndarray:
+    def spectra(self, key: object, maps: np.ndarray, side: int) -> np.ndarray:
         """From (image, y, x, channel) to (36, tile, channel)."""
         spectra = self.array(key, len(maps) * _tiles(maps), maps.shape[3])
-        spread(
-            lambda part: _split(maps, part.start, part.stop, matrix, border, spectra),
-            len(maps),
-            2 * spectra.nbytes / len(maps),
-        )
+        _transform(maps, spectra, side, forth=True)
         return spectra
 
-    def product(self, key: object, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        result = self.array(key, left.shape[1], right.shape[2])
+
+class _Lane:
+    """Runs of images that go through one after another, on one core or, if it is `alone`, on all."""
+
+    def __init__(self, space: Workspace, number: int, runs: list[slice], alone: bool) -> None:
+        self._space, self._number, self.runs, self._alone = space, number, runs, alone
+
+    def spectra(self, name: str, maps: np.ndarray, side: int) -> np.ndarray:
+        return self._space.spectra((name, self._number), maps, side)
+
+    def product(self, name: str, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        result = self._space.array((name, self._number), left.shape[1], right.shape[2])
+        if not self._alone:
+            return np.matmul(left, right, out=result)
         torch.bmm(torch.from_numpy(left), torch.from_numpy(right), out=torch.from_numpy(result))
         return result
 
 
+def _in_lanes(work: Callable[[_Lane], Result], space: Workspace, maps: np.ndarray) -> list[Result]:
+    """Each core keeps to its own images where there are enough, so that their spectra stay in its cache."""
+    count, threads = max(1, len(maps) // -(-_LEAST_TILES // _tiles(maps))), torch.get_num_threads()
+    lanes = threads if count >= threads else 1
+    count = count - count % lanes if lanes > 1 else 1
+    runs = [slice(len(maps) * i // count, len(maps) * (i + 1) // count) for i in range(count)]
+    results: list[Any] = [None] * lanes
+
+    def run(part: slice) -> None:
+        for number in range(part.start, part.stop):
+            results[number] = work(_Lane(space, number, runs[number::lanes], count < threads))
+
+    spread_between_operations(run, lanes, _LANE_BYTES)
+    return results
+
+
 class _Convolution(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, images: torch.Tensor, weight: torch.Tensor, space: Workspace) -> torch.Tensor:
-        sources = _channels_last(images)
-        # Kept for the backward pass, under a key of this layer's own.
-        filters = space.spectra(weight.data_ptr(), _channels_last(weight), _WEIGHT, 0)
+    def forward(
+        context: Any, images: torch.Tensor, weight: torch.Tensor, space: Workspace, layer: int
+    ) -> torch.Tensor:
+        filters = space.spectra(layer, channels_last(weight), _WEIGHTS)  # Kept for the backward pass.
         context.save_for_backward(images, weight)
         context.space, context.filters = space, filters
-        result = _empty(len(images), len(weight), *images.shape[2:])
-        targets = _channels_last(result)
-        for part in _chunks(sources):
-            spectra = space.spectra("inputs", sources[part], _INPUT, 1)
-            _restore(
-                space.product("outputs", spectra, filters.swapaxes(1, 2)), _OUTPUT_BACK, 0, targets[part]
-            )
+        result = empty_maps(len(images), len(weight), *images.shape[2:])
+        sources, targets = channels_last(images), channels_last(result)
+
+        def work(lane: _Lane) -> None:
+            for run in lane.runs:
+                inputs = lane.spectra("inputs", sources[run], _INPUTS)
+                _transform(targets[run], lane.product("outputs", inputs, filters.mT), _OUTPUTS, forth=False)
+
+        _in_lanes(work, space, sources)
         return result
 
     @staticmethod
     @once_differentiable
-    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, None]:
-        (images, weight), space = context.saved_tensors, context.space
-        sources, slopes = _channels_last(images), _channels_last(gradient)
-        by_image, by_weight = _empty(*images.shape), _empty(*weight.shape)
-        sums = torch.from_numpy(space.array("sums", *weight.shape[:2]))
-        for part in _chunks(sources):
-            outputs = space.spectra("outputs", slopes[part], _OUTPUT, 0)
-            inputs = space.spectra("inputs", sources[part], _INPUT, 1)
-            sums.baddbmm_(torch.from_numpy(outputs).mT, torch.from_numpy(inputs), beta=int(part.start > 0))
-            inputs = space.product("inputs", outputs, context.filters)
-            _restore(inputs, _INPUT_BACK, 1, _channels_last(by_image)[part])
-        _restore(sums.numpy(), _WEIGHT_BACK, 0, _channels_last(by_weight))
-        return by_image, by_weight, None
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, None, None]:
+        images, weight = context.saved_tensors
+        by_image, by_weight = empty_maps(*images.shape), empty_maps(*weight.shape)
+        sources, slopes, targets = map(channels_last, (images, gradient, by_image))
 
+        def work(lane: _Lane) -> np.ndarray:
+            for run in lane.runs:
+                outputs = lane.spectra("outputs", slopes[run], _OUTPUTS)
+                inputs = lane.spectra("inputs", sources[run], _INPUTS)
+                if run is lane.runs[0]:
+                    sums = lane.product("sums", outputs.mT, inputs)
+                else:
+                    sums += lane.product("terms", outputs.mT, inputs)
+                targets[run] = 0
+                _transform(
+                    targets[run], lane.product("inputs", outputs, context.filters), _INPUTS, forth=False
+                )
+            return sums
 
-def _empty(*shape: int) -> torch.Tensor:
-    return torch.empty(shape, dtype=torch.float32, memory_format=torch.channels_last)
-
-
-def _channels_last(maps: torch.Tensor) -> np.ndarray:
-    return maps.detach().permute(0, 2, 3, 1).contiguous().numpy()
+        sums = reduce(operator.iadd, _in_lanes(work, context.space, sources))
+        _transform(channels_last(by_weight), sums, _WEIGHTS, forth=False)
+        return by_image, by_weight, None, None
 
 
 def _tiles(maps: np.ndarray) -> int:
     return -(-maps.shape[1] // _TILE) * -(-maps.shape[2] // _TILE)
 
 
-def _chunks(maps: np.ndarray) -> list[slice]:
-    """Runs of images whose spectra stay in the cache."""
-    tiles = max(_LEAST_TILES, torch.get_num_threads() * _CHUNK_BYTES // (4 * _POINTS * maps.shape[3]))
-    count = -(-len(maps) // max(1, tiles // _tiles(maps)))
-    return [slice(len(maps) * i // count, len(maps) * (i + 1) // count) for i in range(count)]
+def _transform(maps: np.ndarray, spectra: np.ndarray, side: int, forth: bool) -> None:
+    """Fill the spectra from the maps, or the maps from the spectra."""
+    count, height, width, channels = maps.shape
+    table = patches(count, height, width, _TILE, side, border=int(side == _INPUTS))
+    each = _tiles(maps)
+
+    def work(images: slice) -> None:
+        outside = np.zeros(channels, np.float32)
+        _apply(maps, table, spectra, outside, images.start * each, images.stop * each, side, forth)
+
+    spread_between_operations(work, count, 2 * spectra.nbytes / count)
 
 
-def _restore(spectra: np.ndarray, matrix: Matrix, border: int, maps: np.ndarray) -> None:
-    padded = (matrix + matrix)[:6]  # One type for all sizes, so that it is compiled once.
-    spread(
-        lambda part: _join(spectra, part.start, part.stop, padded, len(matrix), border, maps),
-        len(maps),
-        2 * spectra.nbytes / len(maps),
-    )
-
-
-@kernel_inner
-def _mix(row: tuple[np.float32, ...], lines: np.ndarray, out: np.ndarray) -> None:
-    for k in range(len(out)):
-        total = row[0] * lines[0, k]
-        for j in range(1, len(row)):
-            total += row[j] * lines[j, k]
-        out[k] = total
-
-
-@kernel_inner
-def _add(source: np.ndarray, target: np.ndarray) -> None:
-    for k in range(len(source)):
-        target[k] += source[k]
-
-
-@kernel_summing
-def _split(maps: np.ndarray, start: int, stop: int, matrix: Matrix, border: int, spectra: np.ndarray) -> None:
-    """`matrix` @ patch @ `matrix`.T for every tile's patch, which begins `border` pixels outside it."""
-    _, height, width, channels = maps.shape
-    down, across, side = -(-height // _TILE), -(-width // _TILE), len(matrix[0])
-    strip = np.zeros((side, ((across - 1) * _TILE + 6) * channels), np.float32)
-    mixed = np.empty((strip.shape[1] // channels, channels), np.float32)
-    for image in range(start, stop):
-        for band in range(down):
-            for i in range(side):
-                y, line = band * _TILE + i - border, strip[i, border * channels : (border + width) * channels]
-                line[:] = 0
-                if 0 <= y < height:
-                    _add(maps[image, y].reshape(-1), line)
-            for i in range(6):
-                _mix(matrix[i], strip, mixed.reshape(-1))
-                _along(matrix, mixed, across, spectra, 6 * i, (image * down + band) * across)
-
-
-@kernel_inner
-def _along(
-    matrix: Matrix, mixed: np.ndarray, across: int, spectra: np.ndarray, point: int, tile: int
+@kernel
+def _apply(
+    maps: np.ndarray,
+    table: np.ndarray,
+    spectra: np.ndarray,
+    outside: np.ndarray,
+    start: int,
+    stop: int,
+    side: int,
+    forth: bool,
 ) -> None:
-    for j in range(6):
-        for t in range(across):
-            _mix(matrix[j], mixed[t * _TILE :], spectra[point + j, tile + t])
-
-
-@kernel_summing
-def _join(
-    spectra: np.ndarray, start: int, stop: int, matrix: Matrix, side: int, border: int, maps: np.ndarray
-) -> None:
-    """The transpose of `_split`, by the first `side` rows of `matrix`. Patches that overlap are summed."""
-    _, height, width, channels = maps.shape
-    down, across = -(-height // _TILE), -(-width // _TILE)
-    strip = np.empty((6, (across - 1) * _TILE + 6, channels), np.float32)
-    line = np.empty(strip[0].size, np.float32)
-    points = spectra.reshape(6, 6, -1)
-    for image in range(start, stop):
-        maps[image].reshape(-1)[:] = 0
-        for band in range(down):
-            strip.reshape(-1)[:] = 0
-            for i in range(6):
-                _back_along(matrix, side, points[i], (image * down + band) * across, across, strip[i])
-            for i in range(side):
-                y = band * _TILE + i - border
-                if 0 <= y < height:
-                    _mix(matrix[i], strip.reshape(6, -1), line)
-                    _add(line[border * channels : (border + width) * channels], maps[image, y].reshape(-1))
-
-
-@kernel_inner
-def _back_along(
-    matrix: Matrix, side: int, points: np.ndarray, tile: int, across: int, strip: np.ndarray
-) -> None:
-    channels = strip.shape[1]
-    for t in range(across):
-        first = np.uintp((tile + t) * channels)  # Unsigned, so that no index is checked for wrapping.
-        for j in range(side):
-            row, out = matrix[j], strip[t * _TILE + j]
-            for k in range(channels):
-                total = out[k]
-                for point in range(6):
-                    total += row[point] * points[point, first + np.uintp(k)]
-                out[k] = total
+    table, points = table[start:stop], spectra[:, start:stop]
+    if side == _INPUTS and forth:
+        _split_input(maps, table, points, outside)
+    elif side == _INPUTS:
+        _join_input(maps, table, points, outside)
+    elif side == _OUTPUTS and forth:
+        _split_output(maps, table, points, outside)
+    elif side == _OUTPUTS:
+        _join_output(maps, table, points, outside)
+    elif forth:
+        _split_weight(maps, table, points, outside)
+    else:
+        _join_weight(maps, table, points, outside)
