@@ -28,20 +28,23 @@ def as_label(value: Any) -> str:
 
 
 def as_labels(values: Iterable[Any], what: str) -> tuple[str, ...]:
+    if type(values) is range:
+        return tuple(map(str, values))
+    if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "iu":
+        return tuple(map(str, values.tolist()))
     if isinstance(values, str | bytes | set | frozenset) or not isinstance(values, Iterable):
         raise InputError(f"{what} must be an ordered sequence of labels; got {values!r}.")
     if getattr(values, "ndim", 1) != 1:
         raise InputError(f"{what} must have one axis; got shape {np.asarray(values).shape}.")
-    if type(values) is np.ndarray and values.dtype.kind in "iu":
-        return tuple(map(str, values.tolist()))
     if type(values) is np.ndarray and values.dtype.kind == "U":
         return tuple([normalize("NFC", value) for value in values.tolist()])
     return tuple(map(as_label, np.asarray(values).tolist() if hasattr(values, "ndim") else values))
 
 
 def check_unique(labels: Iterable[Hashable], what: str) -> None:
-    repeated = [label for label, count in Counter(labels).items() if count > 1]
-    if repeated:
+    labels = list(labels)
+    if len(set(labels)) < len(labels):
+        repeated = [label for label, count in Counter(labels).items() if count > 1]
         raise InputError(f"{what} must be unique, but these repeat: {listing(repeated)}.")
 
 
@@ -52,6 +55,12 @@ def natural_sorted(labels: Iterable[str]) -> list[str]:
 
 def encode(labels: Sequence[str]) -> tuple[tuple[str, ...], np.ndarray]:
     """The distinct labels in natural order, and each entry's position among them."""
+    levels, codes = _encoded(tuple(labels))
+    return levels, codes.copy()
+
+
+@lru_cache(maxsize=16)  # Participants, regions and layers mostly share their labels.
+def _encoded(labels: tuple[str, ...]) -> tuple[tuple[str, ...], np.ndarray]:
     levels = tuple(natural_sorted(set(labels)))
     position = {label: index for index, label in enumerate(levels)}
     return levels, np.array([position[label] for label in labels], dtype=np.intp)

@@ -6,22 +6,25 @@ from typing import Any
 import numpy as np
 from numba import from_dtype, types
 
-from ..core.kernel import kernel
+from ..core.kernel import kernel, kernel_inner_strict
 
 
 def cell_means(trials: np.ndarray, cells: np.ndarray, n_cells: int) -> np.ndarray:
     """Average trials (trial, channel, time) into (time, cell, channel). Empty cells are zero."""
     counts = np.bincount(cells, minlength=n_cells)
     means = np.empty((trials.shape[2], n_cells, trials.shape[1]))
-    _average_for(trials.dtype)(trials, cells.argsort(kind="stable"), counts, means)
+    _sum_for(trials.dtype)(trials, cells.argsort(kind="stable"), counts, means)
+    if not len(cells) == np.count_nonzero(counts) == n_cells:
+        means[:, counts == 0] = 0
+        means /= np.maximum(counts, 1.0)[:, None]
     return means
 
 
 @cache
-def _average_for(dtype: np.dtype) -> Any:
+def _sum_for(dtype: np.dtype) -> Any:
     """One compiled version for trials of every layout, which are too large to copy into a common one."""
     trials, indices = types.Array(from_dtype(dtype), 3, "A", readonly=True), types.intp[::1]
-    return _average.compile((trials, indices, indices, types.float64[:, :, ::1]))  # type: ignore[attr-defined]
+    return _sum_cells.compile((trials, indices, indices, types.float64[:, :, ::1]))  # type: ignore[attr-defined]
 
 
 def weighted_cell_means(
@@ -52,26 +55,17 @@ def cell_residuals(trials: np.ndarray, cells: np.ndarray, n_cells: int) -> tuple
 
 
 @kernel
-def _average(trials: np.ndarray, order: np.ndarray, counts: np.ndarray, means: np.ndarray) -> None:
-    n_times, n_cells, n_channels = means.shape
-    start = 0
+def _sum_cells(trials: np.ndarray, order: np.ndarray, counts: np.ndarray, sums: np.ndarray) -> None:
+    n_times, n_cells, n_channels = sums.shape
+    place = 0
     for cell in range(n_cells):
-        count = counts[cell]
-        for time in range(n_times):
-            mean = means[time, cell]
-            for channel in range(n_channels):
-                mean[channel] = trials[order[start], channel, time] if count else 0.0
-        for trial in order[start + 1 : start + count]:
+        for repeat in range(counts[cell]):
+            trial = order[place]
+            place += 1
             for time in range(n_times):
-                mean = means[time, cell]
                 for channel in range(n_channels):
-                    mean[channel] += trials[trial, channel, time]
-        if count > 1:
-            for time in range(n_times):
-                mean = means[time, cell]
-                for channel in range(n_channels):
-                    mean[channel] /= count
-        start += count
+                    before = sums[time, cell, channel] if repeat else 0.0
+                    sums[time, cell, channel] = before + trials[trial, channel, time]
 
 
 @kernel
@@ -98,9 +92,10 @@ def _average_weighted(
                     means[draw, time, cell, channel] = scale * by_channel[channel, time]
 
 
-@kernel
+@kernel_inner_strict
 def _sum_rows(rows: np.ndarray, chosen: np.ndarray, weights: np.ndarray, total: np.ndarray) -> None:
-    total[:] = 0
+    for k in range(len(total)):
+        total[k] = 0
     in_fours = len(chosen) - len(chosen) % 4
     for i in range(0, in_fours, 4):
         a, b, c, d = rows[chosen[i]], rows[chosen[i + 1]], rows[chosen[i + 2]], rows[chosen[i + 3]]

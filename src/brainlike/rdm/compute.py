@@ -1,6 +1,8 @@
 """From trials to RDMs."""
 
 from dataclasses import dataclass, field
+from itertools import product
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ from .patterns import NOISE_GROUP, Patterns, as_patterns, without_gaps
 from .rdms import RDMs
 
 METRICS = (*PLAIN_METRICS, *WHITENED_METRICS)
+Kept = np.ndarray | slice  # of the trials
 
 
 def compute_rdms(
@@ -40,7 +43,7 @@ def compute_rdms(
     noise = None if residuals is None else _matching_residuals(residuals, data)
     *others, _, _, n_times = data.values.shape
     values = np.empty((*others, n_times, pair_count(len(conditions))))
-    for index in np.ndindex(*others):
+    for index in product(*map(range, others)):
         design.fill(values[index], data.values[index], None if noise is None else noise[index])
     if missing := design.missing:
         if missing == values.size:
@@ -59,7 +62,7 @@ def checked_design(
     conditions, condition = encode(data.per_trial(labels, "labels"))
     if len(conditions) < 2:
         raise InputError(f"An RDM needs at least 2 conditions; the labels hold only {listing(conditions)}.")
-    run = np.zeros_like(condition) if runs is None else encode(data.per_trial(runs, "runs"))[1]
+    run = np.zeros(len(condition), np.intp) if runs is None else encode(data.per_trial(runs, "runs"))[1]
     if metric == "crossnobis" and not run.any():
         raise InputError("crossnobis needs `runs`: each trial's run, with at least 2 different runs.")
     groups = data.columns.get(NOISE_GROUP)
@@ -111,8 +114,10 @@ class Design:
 
     def fill(self, out: np.ndarray, trials: np.ndarray, residuals: np.ndarray | None) -> None:
         """Write the RDMs (time, pair) of one recording (trial, channel, time)."""
-        kept = np.ones(len(trials), bool)
-        if not np.isfinite(trials.sum()) or (residuals is not None and not np.isfinite(residuals.sum())):
+        kept: Kept = slice(None)
+        if not isfinite(np.add.reduce(trials, None)) or (
+            residuals is not None and not isfinite(residuals.sum())
+        ):
             kept, trials, residuals = without_gaps(trials, residuals, self.notes)
         _, n_channels, n_times = trials.shape
         if self.metric == "correlation" and n_channels < 2:
@@ -132,37 +137,38 @@ class Design:
 
         def work(times: slice) -> None:
             means = cell_means(trials[:, :, times], cells, n_cells)
-            self.distances(means if whiten is None else whiten(means), present, out[times])
-            missing.append(int(np.count_nonzero(np.isnan(out[times]))))
+            self.distances(means if whiten is None else whiten(means), present, part := out[times])
+            missing.append(int(np.count_nonzero(np.isnan(part))))
 
         missing: list[int] = []
         spread(work, n_times, 8 * (n_cells * n_channels + self.n_conditions**2))
         self.missing += sum(missing)
 
-    def cells(self, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def cells(self, kept: Kept) -> tuple[np.ndarray, np.ndarray]:
         """The cell into which each kept trial is averaged, and which cells (condition, run) have any."""
         cells, n_runs = self.condition[kept], 1
         if self.metric == "crossnobis":
             n_runs = self.run[kept].max() + 1
             cells = cells * n_runs + self.run[kept]
-        return cells, np.bincount(cells, minlength=self.n_conditions * n_runs).reshape(-1, n_runs) > 0
+        return cells, np.bincount(cells, minlength=self.n_conditions * n_runs).reshape(-1, n_runs).astype(
+            bool
+        )
 
     def distances(self, means: np.ndarray, present: np.ndarray, out: np.ndarray) -> None:
         """Fill `out` (batch, pair) from means (batch, cell, channel), which are overwritten."""
-        absent = np.asarray(~present.any(1))
-        gaps = np.count_nonzero(absent)
+        absent = None if np.count_nonzero(present) == present.size else np.asarray(~present.any(1))
         if self.metric == "crossnobis":
             crossvalidated_distances(means.reshape(len(means), *present.shape, -1), present, out)
         else:
-            if gaps:
+            if absent is not None:
                 means[:, absent] = means[:, [absent.argmin()]]  # Zeros would skew the centring.
             plain_distances(means, self.metric, out)
-        if gaps:
+        if absent is not None:
             first, second = pair_indices(self.n_conditions)
             out[:, absent[first] | absent[second]] = np.nan
 
     def noise(
-        self, trials: np.ndarray, residuals: np.ndarray | None, kept: np.ndarray
+        self, trials: np.ndarray, residuals: np.ndarray | None, kept: Kept
     ) -> tuple[np.ndarray, int] | None:
         """The noise (sample, channel) to whiten the kept trials with, if any, and its degrees of freedom."""
         if self.metric not in WHITENED_METRICS:

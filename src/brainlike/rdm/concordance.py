@@ -10,7 +10,8 @@ from numba.extending import intrinsic
 from ..core.kernel import kernel
 
 # The weight seen so far below each rank is kept in a tree of prefix sums with 16 branches a node:
-# a query is one load per level, and an update one vector addition per level.
+# a query is one load per level, and an update one vector addition per level. As in a heap, the ranks
+# begin at a power of two, and a slot shifted right is its parent.
 _BITS = 4
 _BRANCHES = 1 << _BITS
 
@@ -39,7 +40,6 @@ def _add_above(context: Any, tree: Any, slot: Any, weight: Any) -> Any:
     return types.none(tree, types.int64, types.int64), emit
 
 
-@kernel
 def tau_a(
     order: np.ndarray, left: np.ndarray, right: np.ndarray, weights: np.ndarray, out: np.ndarray
 ) -> None:
@@ -48,30 +48,38 @@ def tau_a(
     `left` and `right` (group, row, pair) hold dense ranks, and `order` sorts the left rows.
     `weights` (draw, group, pair) counts the copies of each pair.
     """
+    n_pairs = left.shape[2]
+    first = max(_BRANCHES, 1 << (n_pairs - 1).bit_length())
+    storage = np.empty(first + n_pairs + 2 * _BRANCHES, np.int32)
+    tree = storage[(-storage.ctypes.data // 4) % _BRANCHES :]  # One cache line per node.
+    room = (np.empty(n_pairs, dtype) for dtype in (np.int32, np.int32, np.uint32, np.uint32))
+    _count(order, left, right, weights, first, tree, *room, out)
+
+
+@kernel
+def _count(
+    order: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    weights: np.ndarray,
+    first: int,
+    tree: np.ndarray,
+    equal: np.ndarray,
+    copies: np.ndarray,
+    pairs: np.ndarray,
+    ends: np.ndarray,
+    out: np.ndarray,
+) -> None:
     n_draws, n_groups, n_left, n_right = out.shape
     n_pairs = left.shape[2]
-    n_levels = 1
-    while n_pairs > 1 << (_BITS * n_levels):
-        n_levels += 1
-    starts = np.zeros(n_levels + 1, np.uint64)
-    for level in range(n_levels):
-        starts[level + 1] = starts[level] + np.uint64(((n_pairs >> (_BITS * (level + 1))) + 1) * _BRANCHES)
-    storage = np.empty(np.int64(starts[-1]) + _BRANCHES, np.int32)
-    tree = storage[(-np.int64(storage.ctypes.data) // 4) % _BRANCHES :]  # One cache line per node.
-    equal = np.empty(n_pairs, np.int32)
-    pairs, copies, ends = (
-        np.empty(n_pairs, np.uint32),
-        np.empty(n_pairs, np.int32),
-        np.empty(n_pairs + 1, np.uint32),
-    )
-
     for draw in range(n_draws):
         for group in range(n_groups):
             for a in range(n_left):
                 # The pairs in use, ascending in the left row, and where each run of ties ends.
                 used = n_runs = total = 0
                 previous = -1
-                for pair in order[group, a]:
+                for index in range(n_pairs):
+                    pair = order[group, a, index]
                     weight = weights[draw, group, pair]
                     if weight:
                         if left[group, a, pair] != previous:
@@ -83,26 +91,29 @@ def tau_a(
                         total += weight
                 for b in range(n_right):
                     ranks = right[group, b]
-                    tree[:] = 0
-                    equal[:] = 0
+                    for index in range(len(tree)):
+                        tree[index] = 0
+                    for index in range(n_pairs):
+                        equal[index] = 0
                     balance = seen = 0
                     start = np.uint64(0)
                     for run in range(n_runs):
                         end = np.uint64(ends[run])
                         for k in range(start, end):
-                            rank = np.uint64(ranks[pairs[k]])
-                            balance -= copies[k] * (seen - equal[rank])
-                            below = 0
-                            for level in range(n_levels):
-                                below += tree[starts[level] + rank]
-                                rank >>= np.uint64(_BITS)
-                            balance += 2 * below * copies[k]
+                            rank, weight = np.uint64(ranks[pairs[k]]), copies[k]
+                            balance -= weight * (seen - equal[rank])
+                            below, slot = 0, np.uint64(first) + rank
+                            while slot > np.uint64(1):
+                                below += tree[slot]
+                                slot >>= np.uint64(_BITS)
+                            balance += 2 * below * weight
                         for k in range(start, end):
-                            rank = np.uint64(ranks[pairs[k]])
-                            equal[rank] += copies[k]
-                            seen += copies[k]
-                            for level in range(n_levels):
-                                _add_above(tree, starts[level] + rank, copies[k])  # type: ignore[call-arg]
-                                rank >>= np.uint64(_BITS)
+                            rank, weight = np.uint64(ranks[pairs[k]]), copies[k]
+                            equal[rank] += weight
+                            seen += weight
+                            slot = np.uint64(first) + rank
+                            while slot > np.uint64(1):
+                                _add_above(tree, slot, weight)  # type: ignore[call-arg]
+                                slot >>= np.uint64(_BITS)
                         start = end
-                    out[draw, group, a, b] = 2 * balance / max(total * (total - 1), 1)
+                    out[draw, group, a, b] = 2 * balance / (total * (total - 1)) if total > 1 else 0.0

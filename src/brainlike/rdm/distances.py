@@ -1,16 +1,20 @@
 """From the inner products of patterns to their distances, with ties intact."""
 
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 
-from ..core.kernel import kernel, kernel_inner, kernel_summing
+from ..core.kernel import kernel, kernel_inner, kernel_inner_strict, kernel_summing
 from ..core.small_products import PANEL_BYTES, six_rows
 from .pairs import pair_count
 
+# What inner products become: squared distances, 1 - cosine, or the same from small whole numbers.
+SQUARED, ANGLES, WHOLE_ANGLES = range(3)
+ALWAYS_SORTED = 5000  # pairs
+
 # Inner products in float64 are good to well within this share of the patterns' squared lengths.
 _ROUNDING = 2.0**-46
-_ALWAYS_SORTED = 5000  # pairs
 _PANEL = PANEL_BYTES // 8
 _CACHED_VALUES = 64_000  # Larger sets of patterns are left to BLAS.
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, which scatters neighbouring keys.
@@ -28,7 +32,9 @@ def gram_distances(gram: np.ndarray, *, angular: bool, scale: float = 1.0) -> np
     out = np.empty((len(gram), pair_count(gram.shape[-1])))
     squares = np.diagonal(gram, axis1=1, axis2=2).copy()
     for matrix, lengths, distances in zip(np.ascontiguousarray(gram), squares, out, strict=True):
-        _fill_rows(matrix, 0, 0, _row_terms(lengths, angular), angular, scale, distances)
+        _fill_block(
+            matrix, 0, lengths, ANGLES if angular else SQUARED, scale, np.empty(len(lengths)), distances
+        )
     _finish(out, squares, angular, scale)
     return out
 
@@ -37,29 +43,56 @@ def pattern_distances(
     left: np.ndarray, right: np.ndarray, *, angular: bool, scale: float, out: np.ndarray
 ) -> None:
     """`gram_distances` of the symmetric products left @ right.T (batch, n, channel), never held whole."""
-    squares = np.empty(left.shape[:2])
-    _multiply_in_panels(left, right, angular, scale, squares, out)
-    _finish(out, squares, angular, scale)
+    _finish(
+        out, unrestored_distances(left, right, ANGLES if angular else SQUARED, scale, out), angular, scale
+    )
+
+
+def unrestored_distances(
+    left: np.ndarray, right: np.ndarray, kind: int, scale: float, out: np.ndarray
+) -> np.ndarray:
+    """Fill `out` as `pattern_distances` does, but leave ties as they come. Returns the squared lengths."""
+    # A few rows at a time stay in the cache, and most of the lower triangle is never computed.
+    n_batches, n, n_channels = left.shape
+    if n < 6 or n * n_channels <= _CACHED_VALUES:
+        squares, n_panels = np.empty((n_batches, n)), -(-n // _PANEL)
+        packed, room = np.zeros((n_panels * (n >= 6), n_channels, _PANEL)), np.empty((7, n_panels * _PANEL))
+        _multiply_in_panels(left, right, kind, scale, packed, room, squares, out)
+        return squares
+    squares, step = np.vecdot(left, right), 40 if n < 400 else 96
+    terms, room = np.empty(n), np.empty(step * n)
+    for batch, top in product(range(n_batches), range(0, n - 1, step)):
+        rows = left[batch, top : top + step]
+        block = np.matmul(
+            rows, right[batch, top:].T, out=room[: len(rows) * (n - top)].reshape(len(rows), -1)
+        )
+        _fill_block(block, top, squares[batch], kind, scale, terms, out[batch])
+    return squares
 
 
 def _finish(distances: np.ndarray, squares: np.ndarray, angular: bool, scale: float) -> None:
     if angular:
-        distances[~squares.any(1)] = 0
+        if np.count_nonzero(squares) < squares.size:
+            distances[~squares.any(1)] = 0
         restore_ties(distances, np.ones(len(squares)))
     else:
-        ordered, n = np.sort(np.abs(squares)), squares.shape[1]  # np.median takes longer than a small RDM.
-        restore_ties(distances, scale * ((ordered[:, (n - 1) // 2] + ordered[:, n // 2]) / 2))
+        ordered = np.abs(squares)
+        ordered.sort()  # np.median takes longer than a small RDM.
+        restore_ties(distances, scale * ordered[:, squares.shape[1] // 2])
 
 
 def restore_ties(distances: np.ndarray, typical: np.ndarray) -> None:
     """Merge, in place, distances (batch, pair) that only rounding at the `typical` size (batch,) parts."""
-    if distances.shape[1] < _ALWAYS_SORTED:
-        _merge_ties(distances, np.sort(distances), typical)
+    if distances.shape[1] < ALWAYS_SORTED:
+        ascending = distances.copy()
+        ascending.sort()
+        _merge_ties(distances, ascending, typical)
         return
     # Sorting a large RDM costs more than computing it. Ties come from repeated patterns, which
     # show as a zero, or from discrete ones, which show in a sample.
     sample = np.sort(distances.take(_sample(distances.shape[1]), 1))
-    for row in np.flatnonzero(_may_tie(distances, sample, typical)):
+    close = np.diff(sample) <= _ROUNDING * (typical[:, None] + np.abs(sample[:, 1:]))
+    for row in np.flatnonzero(close.any(1) | (distances == 0).any(1)):
         _merge_ties(distances[row : row + 1], np.sort(distances[row : row + 1]), typical[row : row + 1])
 
 
@@ -69,77 +102,77 @@ def _sample(n_pairs: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(n_pairs, int(8 * np.sqrt(n_pairs)), replace=False))
 
 
-@kernel
-def _may_tie(distances: np.ndarray, sample: np.ndarray, typical: np.ndarray) -> np.ndarray:
-    found = np.empty(len(distances), np.bool_)
-    for batch in range(len(distances)):
-        row, lower, higher, signs = distances[batch], sample[batch, :-1], sample[batch, 1:], 0
-        for k in range(len(row)):
-            signs += row[k] == 0
-        for k in range(len(lower)):
-            signs += higher[k] - lower[k] <= _ROUNDING * (typical[batch] + abs(higher[k]))
-        found[batch] = signs > 0
-    return found
-
-
 @kernel_summing
 def _multiply_in_panels(
-    left: np.ndarray, right: np.ndarray, angular: bool, scale: float, squares: np.ndarray, out: np.ndarray
+    left: np.ndarray,
+    right: np.ndarray,
+    kind: int,
+    scale: float,
+    packed: np.ndarray,
+    room: np.ndarray,
+    squares: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    # A few rows at a time stay in the cache, and most of the lower triangle is never computed.
+    """`room` has six rows for products, and one for terms. Fewer than six patterns need no panels."""
     n_batches, n, n_channels = left.shape
-    small = n >= 6 and n * n_channels <= _CACHED_VALUES
-    n_panels, step = -(-n // _PANEL), 6 if small else 40 if n < 400 else 96
-    packed = np.zeros((n_panels if small else 0, n_channels, _PANEL))
-    buffer = np.empty(step * n_panels * _PANEL)
+    terms = room[6, :n]
     for batch in range(n_batches):
         for i in range(n):
-            square = 0.0
-            for k in range(n_channels):
-                square += left[batch, i, k] * right[batch, i, k]
-            squares[batch, i] = square
-            for k in range(n_channels if small else 0):
+            for j in range(i, n if n < 6 else i + 1):
+                total = 0.0
+                for k in range(n_channels):
+                    total += left[batch, i, k] * right[batch, j, k]
+                room[i % 6, j] = total
+            squares[batch, i] = room[i % 6, i]
+            for k in range(0 if n < 6 else n_channels):
                 packed[i // _PANEL, k, i % _PANEL] = right[batch, i, k]
-        terms = _row_terms(squares[batch], angular)
-        for start in range(0, n - 1, step):
-            if small:
-                top, products = min(start, n - step), buffer.reshape(step, -1)
-                _multiply_small(left[batch, top:], packed, top // _PANEL, products)
-            else:
-                top, rows = start, left[batch, start : start + step]
-                products = buffer[: len(rows) * (n - start)].reshape(len(rows), n - start)
-                np.dot(rows, right[batch, start:].T, products)
-            _fill_rows(products, top, 0 if small else top, terms, angular, scale, out[batch])
-
-
-@kernel_inner
-def _multiply_small(rows: np.ndarray, packed: np.ndarray, first_panel: int, products: np.ndarray) -> None:
-    for panel in range(first_panel, len(packed)):
-        six_rows(rows, packed[panel], products, panel * _PANEL)
+        _row_terms(squares[batch], kind, terms)
+        for start in range(0, n - 1, 6):
+            top = n - 6 if start > n - 6 >= 0 else start
+            for panel in range(top // _PANEL, len(packed)):
+                six_rows(left[batch, top:], packed[panel], room, panel * _PANEL)
+            _fill_rows(room[: n if n < 6 else 6], top, 0, terms, kind, scale, out[batch])
 
 
 @kernel
-def _row_terms(squares: np.ndarray, angular: bool) -> np.ndarray:
+def _fill_block(
+    block: np.ndarray,
+    top: int,
+    squares: np.ndarray,
+    kind: int,
+    scale: float,
+    terms: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Distances from rows of a Gram matrix that begin on its diagonal, at `top`. `terms` is scratch."""
+    _row_terms(squares, kind, terms)
+    _fill_rows(block, top, top, terms, kind, scale, out)
+
+
+@kernel_inner_strict
+def _row_terms(squares: np.ndarray, kind: int, terms: np.ndarray) -> None:
     """What each pattern brings to its distances: its inverse length, or its squared length."""
-    terms = np.empty(len(squares))
-    for i, square in enumerate(squares):
-        terms[i] = square if not angular else 1 / np.sqrt(square) if square > 0 else np.nan
-    return terms
+    for i in range(len(squares)):
+        terms[i] = squares[i] if kind != ANGLES else 1 / np.sqrt(squares[i]) if squares[i] > 0 else np.nan
 
 
-@kernel
+@kernel_inner_strict
 def _fill_rows(
-    block: np.ndarray, top: int, left: int, terms: np.ndarray, angular: bool, scale: float, out: np.ndarray
+    block: np.ndarray, top: int, left: int, terms: np.ndarray, kind: int, scale: float, out: np.ndarray
 ) -> None:
     """Distances from the part of a Gram matrix whose top left cell is (top, left)."""
     n = len(terms)
     for i in range(top, top + len(block)):
         products, own, others = block[i - top, i - left + 1 :], terms[i], terms[i + 1 :]
         row = out[i * (2 * n - i - 1) // 2 :]
-        if angular:
+        if kind == ANGLES:
             for j in range(len(others)):
                 distance = 1 - products[j] * (own * others[j])
                 row[j] = 0.0 if distance < _ROUNDING else distance
+        elif kind == WHOLE_ANGLES:
+            for j in range(len(others)):  # A ratio of exact numbers rounds alike wherever it is the same.
+                cosine = np.sqrt(products[j] * products[j] / (own * others[j]))
+                row[j] = 1 - cosine if products[j] > 0 else 1 + cosine
         else:
             for j in range(len(others)):
                 lengths = own + others[j]
@@ -163,7 +196,8 @@ def _merge_ties(distances: np.ndarray, ascending: np.ndarray, typical: np.ndarra
         while 1 << bits < 4 * n_close:
             bits += 1
         old, new = np.empty(1 << bits), np.empty(1 << bits)
-        old[:] = np.nan
+        for k in range(len(old)):
+            old[k] = np.nan
         # Each run of close values takes its lowest; measuring from there keeps runs from chaining.
         start = ordered[0]
         for k in range(len(lower)):
@@ -171,10 +205,10 @@ def _merge_ties(distances: np.ndarray, ascending: np.ndarray, typical: np.ndarra
             if value - start > _ROUNDING * (size + abs(value)):
                 start = value
             elif value > lower[k]:
-                slot = _slot(old, int(bits), value)
+                slot = _slot(old, bits, value)
                 old[slot], new[slot] = value, start
         for k in range(len(row)):
-            slot = _slot(old, int(bits), row[k])
+            slot = _slot(old, bits, row[k])
             if old[slot] == row[k]:
                 row[k] = new[slot]
 

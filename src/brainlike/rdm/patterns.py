@@ -12,6 +12,7 @@ from ..core.errors import InputError, listing
 from ..core.labels import as_labels, check_unique, positions
 from .intake import as_numbers
 
+_AS_THEY_ARE = np.dtype(np.float64), np.dtype(np.float32)
 NOISE_GROUP = "noise_group"
 """The coordinate of whitened trials that tells within which groups their noise was estimated."""
 
@@ -68,7 +69,7 @@ def as_patterns(source: Any, what: str = "patterns") -> Patterns:
 
 def _numbers(source: Any, what: str) -> np.ndarray:
     # Sums are made in float64 anyway, so float32 trials need no copy.
-    if type(source) is np.ndarray and source.dtype == np.float32:
+    if type(source) is np.ndarray and source.dtype in _AS_THEY_ARE:
         return source
     return as_numbers(source, what)
 

@@ -5,7 +5,7 @@ A pair's weight is its number of copies: one, none if it is missing, or what a b
 
 import numpy as np
 
-from ..core.kernel import kernel, kernel_inner, kernel_summing
+from ..core.kernel import kernel, kernel_inner, kernel_inner_strict, kernel_summing
 
 
 def sort_rows(values: np.ndarray, order: np.ndarray, dense: np.ndarray) -> None:
@@ -20,21 +20,23 @@ def sort_rows(values: np.ndarray, order: np.ndarray, dense: np.ndarray) -> None:
 def _dense_ranks(values: np.ndarray, order: np.ndarray, dense: np.ndarray) -> None:
     for row in range(len(values)):
         rank, previous = 0, values[row, order[row, 0]]
-        for pair in order[row]:
+        for index in range(order.shape[1]):
+            pair = order[row, index]
             rank += values[row, pair] != previous
             previous = values[row, pair]
             dense[row, pair] = rank
 
 
-@kernel
+@kernel_inner_strict
 def _centred_ranks(
     order: np.ndarray, dense: np.ndarray, weights: np.ndarray, total: int, out: np.ndarray
 ) -> None:
     """Mean ranks among `total` weighted pairs, less their average: a running sum in sorted order."""
     n_pairs = len(order)
     below = -total
-    if dense[order[-1]] == n_pairs - 1:
-        for pair in order:
+    if dense[order[n_pairs - 1]] == n_pairs - 1:
+        for index in range(n_pairs):
+            pair = order[index]
             weight = weights[pair]
             out[pair] = 0.5 * (below + weight)
             below += 2 * weight
@@ -104,7 +106,6 @@ def cosines(
             group, b = group + 1, 0
 
 
-@kernel_summing
 def embed(
     values: np.ndarray,
     order: np.ndarray,
@@ -112,19 +113,37 @@ def embed(
     weights: np.ndarray,
     ranked: bool,
     centred: bool,
+    width: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row of values (group, row, pair) times the roots of weights (draw, group, pair).
+
+    The vectors (draw, group, row, width) hold only the pairs in use, then zeros, unless their width is
+    that of all pairs. With them come their squared lengths, and what centring took from the values.
+    """
+    shape, n_pairs = (len(weights), *values.shape[:2]), values.shape[2]
+    found = np.empty((*shape, width)), np.empty(shape), np.empty(shape)
+    room = np.empty(n_pairs, np.uint32), np.empty(n_pairs), np.empty(n_pairs)
+    _embed(values, order, dense, weights, ranked, centred and not ranked, *room, *found)
+    return found
+
+
+@kernel_summing
+def _embed(
+    values: np.ndarray,
+    order: np.ndarray,
+    dense: np.ndarray,
+    weights: np.ndarray,
+    ranked: bool,
+    centred: bool,
+    pairs: np.ndarray,
+    roots: np.ndarray,
+    ranks: np.ndarray,
     out: np.ndarray,
     lengths: np.ndarray,
     means: np.ndarray,
 ) -> None:
-    """Each row of values (group, row, pair) times the roots of weights (draw, group, pair).
-
-    `out` (draw, group, row, width) takes only the pairs in use, then zeros, unless its width is
-    that of all pairs. `lengths` and `means` (draw, group, row) take the squared lengths, and what
-    centring took from the values.
-    """
     n_draws, n_groups, n_rows, width = out.shape
     n_pairs = values.shape[2]
-    pairs, roots, ranks = np.empty(n_pairs, np.uint32), np.empty(n_pairs), np.empty(n_pairs)
     for draw in range(n_draws):
         for group in range(n_groups):
             weight = weights[draw, group]
@@ -140,19 +159,20 @@ def embed(
             for row in range(n_rows):
                 vector = out[draw, group, row]
                 if ranked:
-                    _centred_ranks(order[group, row], dense[group, row], weight, int(total), ranks)
+                    _centred_ranks(order[group, row], dense[group, row], weight, total, ranks)
                 source = ranks if ranked else values[group, row]
                 if ones == n_pairs:
-                    mean, length = _moments(source, centred and not ranked)
+                    mean, length = _moments(source, centred)
                     for k in range(n_pairs):
                         vector[k] = source[k] - mean
                     lengths[draw, group, row], means[draw, group, row] = length, mean
                     continue
                 for k in range(used):
                     vector[k] = source[pairs[k]]
-                vector[used:] = 0
+                for k in range(used, width):
+                    vector[k] = 0
                 mean = 0.0
-                if centred and not ranked and total:
+                if centred and total:
                     # Measured from one of its own values, a constant row centres to exactly zero.
                     origin = source[anchor]
                     for k in range(used):

@@ -15,7 +15,7 @@ from .concordance import tau_a
 from .pairs import condition_count, pair_indices, to_square
 from .ranks import cosines, embed, sort_rows
 
-_FEW_ROWS = 8  # Against more than these, a matrix product repays copying the rows.
+_FEW_ROWS = 6  # Against more than these, a matrix product repays copying the rows.
 _MOST_KEPT = 50_000  # pairs; the whitening of larger RDMs would hold on to much memory
 
 
@@ -126,20 +126,7 @@ class _Part(NamedTuple):
 
     def embedded(self, weights: np.ndarray, method: Method, width: int) -> tuple[np.ndarray, np.ndarray]:
         """Vectors (draw, group, row, width) and their squared lengths."""
-        lengths = np.empty((len(weights), *self.values.shape[:2]))
-        vectors = np.empty((*lengths.shape, width))
-        embed(
-            self.values,
-            self.order,
-            self.dense,
-            weights,
-            method.ranked,
-            method.centred,
-            vectors,
-            lengths,
-            lengths.copy(),
-        )
-        return vectors, lengths
+        return embed(self.values, self.order, self.dense, weights, method.ranked, method.centred, width)[:2]
 
 
 def weighted_vectors(values: np.ndarray, weights: np.ndarray, centred: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -147,11 +134,9 @@ def weighted_vectors(values: np.ndarray, weights: np.ndarray, centred: bool) -> 
 
     The vectors' inner products are weighted sums over the cells in use.
     """
-    rows = _for_kernels(values[None])
-    lengths, means = np.empty((2, len(weights), 1, len(values)))
-    vectors = np.empty((*means.shape, max(1, np.count_nonzero(weights, axis=1).max())))
-    unranked = np.empty((1, len(values), 0), np.uint32)
-    embed(rows, unranked, unranked, weights[:, None], False, centred, vectors, lengths, means)
+    rows, unranked = _for_kernels(values[None]), np.empty((1, len(values), 0), np.uint32)
+    width = max(1, np.count_nonzero(weights, axis=1).max())
+    vectors, _, means = embed(rows, unranked, unranked, weights[:, None], False, centred, width)
     return vectors[:, 0], means[:, 0]
 
 
