@@ -80,7 +80,7 @@ def classify(
     labels = rows.text(label)
     paths = image_paths(images)
     shown, repeats = np.unique(match_images(rows, image, paths), return_inverse=True)
-    reader = Reader(load_network(network, preprocess), WHOLE, "all", paths[shown[0]])
+    reader = Reader(load_network(network, preprocess), WHOLE, "all", [paths[index] for index in shown])
     shape = reader.taps[0].call.shape
     if prod(shape) < 2 or max(shape) != prod(shape):
         raise InputError(
@@ -104,7 +104,7 @@ def classify(
                 scores -= torch.tensor([len(indices) for indices in members.values()]).double().log()
         chosen[index], confidence[index] = int(scores.argmax()), float(scores.softmax(0).max())
 
-    each_output(reader, [paths[index] for index in shown], answer)
+    each_output(reader, answer)
     answers = {
         "prediction": [choices[index] for index in chosen[repeats]],
         "confidence": confidence[repeats],

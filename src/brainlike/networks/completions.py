@@ -57,7 +57,7 @@ def inpaint(network: NetworkLike, images: Images, *, occluder: Occluder | None =
         return Image.fromarray(as_picture(steps(image), steps))
 
     occluding = replace(loaded, preprocess=lambda image: steps(cover.apply(resized(image))))
-    reader = Reader(occluding, WHOLE, "all", paths[0])
+    reader = Reader(occluding, WHOLE, "all", paths)
     if (shape := reader.taps[0].call.shape) != (1, *reader.input_shape):
         raise InputError(
             f"{loaded.name} is not an inpainter: its output has shape {shape}, unlike its input."
@@ -69,5 +69,5 @@ def inpaint(network: NetworkLike, images: Images, *, occluder: Occluder | None =
         inputs[index], targets[index] = np.asarray(cover.apply(target)), np.asarray(target)
         outputs[index] = as_picture(output[0], steps)
 
-    each_output(reader, paths, keep)
+    each_output(reader, keep)
     return Completions(tuple(as_label(path.stem) for path in paths), inputs, outputs, targets)

@@ -1,36 +1,31 @@
 """One layer's output for each image in turn, and tensors as pictures again."""
 
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable
 
 import numpy as np
 import torch
 
-from ..core.each import for_each
 from ..core.errors import InputError, listing
+from ..core.progress import progress
 from .preprocessing import Preprocess, Preprocessing
 from .reader import Reader
-from .running import evaluating
+from .taps import Tap
 
 
-def each_output(reader: Reader, paths: Sequence[Path], receive: Callable[[int, torch.Tensor], None]) -> None:
-    """Show `receive` each image's position and output, from several threads and in no order."""
+def each_output(reader: Reader, receive: Callable[[int, torch.Tensor], None]) -> None:
+    """Show `receive` each image's position and output once, from several threads and in no order."""
     if len(reader.taps) != 1:
         raise InputError(f"Name one layer; got {listing(tap.label for tap in reader.taps)}.")
-    (tap,) = reader.taps
 
-    def read(index: int) -> None:
-        def keep(_: object, units: torch.Tensor) -> None:
-            if not units.isfinite().all():
-                raise InputError(
-                    f"{paths[index]}: layer {tap.label!r} of {reader.network.name} gives NaN or infinity."
-                )
-            receive(index, units.reshape(tap.call.shape).cpu())
+    def keep(tap: Tap, rows: slice, outputs: torch.Tensor) -> None:
+        outputs = outputs.cpu()
+        reader.check_finite(tap, rows, reader.flat(tap, outputs).numpy(force=True))
+        for index, output in enumerate(outputs, rows.start):
+            receive(index, output)
 
-        reader.read(paths[index], [tap], keep)
-
-    with evaluating(reader.network.module):
-        for_each(reader.network.name, read, range(len(paths)), reader.image_bytes)
+    reader.check()
+    with progress(reader.network.name, len(reader.paths)) as advance:
+        reader.read(reader.taps, keep, advance)
 
 
 def as_picture(pixels: torch.Tensor, preprocess: Preprocess) -> np.ndarray:

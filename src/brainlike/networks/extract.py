@@ -72,7 +72,8 @@ def network_rdms(
     labels = grouping.conditions if grouping else rows.labels
     if metric == "sqeuclidean" and not center:  # The same distances, with less cancellation.
         rows = replace(rows, origin=rows.stimuli)
-    reader = Reader(load_network(network, preprocess), layers, tokens, rows.paths[0], any_order=True)
+    loaded = load_network(network, preprocess)
+    reader = Reader(loaded, layers, tokens, rows.paths, rows.decode(loaded.preprocess), any_order=True)
     distances = np.zeros(
         (len(reader.taps), len(regions or [None]), len(counts) or 1, pair_count(len(labels)))
     )
@@ -123,7 +124,8 @@ def network_features(
     check_regions(regions, tokens)
     counts = sorted(_counts(components))[-1:]
     rows = image_rows(images, reference, center, counts, batch_statistics)
-    reader = Reader(load_network(network, preprocess), layers, tokens, rows.paths[0])
+    loaded = load_network(network, preprocess)
+    reader = Reader(loaded, layers, tokens, rows.paths, rows.decode(loaded.preprocess))
     attrs = {"batch_statistics": batch_statistics} if batch_statistics else {}
     features = {}
     for part, blocks in _parts(reader, rows, regions, counts, batch_statistics, scratch):
@@ -184,11 +186,11 @@ def _parts(
 
     parts = split_taps(reader.network, reader.taps, reader.input_shape, regions)
     if batch_statistics:
-        reader.use_batch_statistics()
+        reader.use_batch_statistics(rows.sets, batch_statistics)
     reserved = working_bytes(len(rows.labels))
     if counts:
         reserved += decomposition_bytes(*_pca_shape(rows), max(counts))
-    blocks = unit_blocks(reader, parts, rows, reserved, seconds, scratch)
+    blocks = unit_blocks(reader, parts, reserved, seconds, scratch)
     for part, group in groupby(blocks, lambda block: block.part):
         yield part, (block.values for block in group)
 

@@ -4,11 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+from PIL import Image
+
 from ..core.errors import InputError, check_count
 from ..core.image_files import Images, find_images, image_paths
-from ..stimuli.images import check_images
-from .batch_statistics import batches
+from ..core.memory import budget
+from ..stimuli.images import check_images, pixel_digest
 from .pca import check_components
+from .preprocessing import Preprocess, is_standard
+
+_KEPT_SHARE = 1 / 8
+"""Of the memory budget, for resized images that then need not be decoded again."""
 
 
 @dataclass(frozen=True)
@@ -18,23 +25,37 @@ class ImageRows:
     paths: list[Path]
     origin: slice | None
     """The rows on which units are centred and components are fitted."""
-    batch: int = 1
 
     @property
     def stimuli(self) -> slice:
         return slice(len(self.labels))
 
-    def batches(self) -> list[tuple[list[int], int]]:
-        """The rows that go through together, and how many of them are new. Stimuli keep to themselves."""
-        rows = range(len(self.paths))
-        sets = rows[self.stimuli], rows[len(self.labels) :]
-        return [batch for own in sets for batch in batches(own, self.batch)]
+    @property
+    def sets(self) -> list[range]:
+        """The rows of the stimuli, and those of the reference images."""
+        return [range(len(self.labels)), range(len(self.labels), len(self.paths))]
+
+    def decode(self, preprocess: Preprocess | None = None) -> dict[Path, np.ndarray]:
+        """Check every file. Returns the images as `preprocess` resizes them, if they are worth keeping."""
+        count, steps = len(self.labels), preprocess if is_standard(preprocess) else None
+        if steps and 3 * steps.height * steps.width * len(self.paths) > _KEPT_SHARE * budget():
+            steps = None
+
+        def keep(image: Image.Image) -> tuple[str | None, np.ndarray | None]:
+            return pixel_digest(image) if len(self.paths) > count else None, steps and steps.resized(image)
+
+        digests, resized = zip(*check_images(self.paths, keep), strict=True)
+        shown = dict(zip(digests[:count], self.paths, strict=False))
+        for path, digest in zip(self.paths[count:], digests[count:], strict=True):
+            if digest in shown:
+                raise InputError(f"{path}: this reference image is also the stimulus {shown[digest]}.")
+        return dict(zip(self.paths, resized, strict=True)) if steps else {}
 
 
 def image_rows(
     images: Images, reference: Images | None, center: bool, counts: Sequence[int], batch: int | None
 ) -> ImageRows:
-    """List and check the images, and the options that depend on them."""
+    """List the images, and check the options that depend on them."""
     if center not in (True, False):
         raise InputError(f"center must be True or False; got {center!r}.")
     if not center and (counts or reference is not None):
@@ -51,10 +72,5 @@ def image_rows(
             if 0 < count < batch:
                 raise InputError(f"batch_statistics={batch} needs at least {batch} {kind}; got {count}.")
     paths = [*stimuli.values(), *others]
-    digests = check_images(paths)
-    shown = dict(zip(digests, stimuli.values(), strict=False))
-    for path, digest in zip(others, digests[len(stimuli) :], strict=True):
-        if digest in shown:
-            raise InputError(f"{path}: this reference image is also the stimulus {shown[digest]}.")
     origin = slice(len(stimuli) if others else 0, len(paths))
-    return ImageRows(tuple(stimuli), paths, origin if center else None, batch or 1)
+    return ImageRows(tuple(stimuli), paths, origin if center else None)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import torch
 import xarray as xr
 from PIL import Image
 
@@ -29,9 +28,8 @@ class Occluding(Preprocessing):
 
     occluder: Occluder | None = None
 
-    def __call__(self, image: Image.Image) -> torch.Tensor:
-        size, resampling = (self.width, self.height), Image.Resampling[self.interpolation.upper()]
-        return super().__call__(_covered(image.convert("L").resize(size, resampling), self.occluder))
+    def resized(self, image: Image.Image) -> np.ndarray:
+        return np.asarray(_covered(self._scaled(image.convert("L")), self.occluder))
 
 
 def _covered(grey: Image.Image, occluder: Occluder | None) -> Image.Image:

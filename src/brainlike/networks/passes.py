@@ -17,11 +17,9 @@ from ..core.atomic import PathLike
 from ..core.errors import InputError
 from ..core.memory import budget
 from ..core.progress import announce, progress, rough_duration
-from ..core.threads import spread, thread_count
-from .image_rows import ImageRows
+from ..core.threads import thread_count
 from .reader import Reader
 from .regions import Part
-from .running import evaluating
 from .taps import Tap
 
 # A single pass that is shorter than this is not worth a word.
@@ -39,14 +37,13 @@ class Block:
     """(image, unit). The next pass overwrites it."""
 
 
-Put = Callable[[Block, int, np.ndarray], None]
-"""Stores one image's row of a block."""
+Put = Callable[[Block, slice, np.ndarray], None]
+"""Stores some images' rows of a block."""
 
 
 def unit_blocks(
     reader: Reader,
     parts: Sequence[Part],
-    rows: ImageRows,
     reserved: int,
     seconds: Callable[[Part], float],
     scratch: PathLike | None = None,
@@ -56,8 +53,8 @@ def unit_blocks(
     The caller needs `reserved` bytes of the budget for itself, and about `seconds` for each part.
     With a `scratch` folder, one pass writes there what would otherwise take several.
     """
-    count, itemsize = len(rows.paths), reader.dtype.itemsize
-    free = max(budget() - reserved - thread_count() * rows.batch * reader.image_bytes, budget() // 4)
+    count, itemsize = len(reader.paths), reader.dtype.itemsize
+    free = max(budget() - reserved - reader.working_bytes, budget() // 4)
     total = sum(part.units for part in parts)
     capacity = min(total, max(1, free // (count * itemsize)))
     loads = list(_plan(parts, np.empty((capacity, count), reader.dtype)))
@@ -65,6 +62,8 @@ def unit_blocks(
     if scratch is not None:
         _check_scratch(scratch, size if spilled else 0)
     passes = [[block for load in loads for block in load]] if spilled else loads
+    if len(loads) > 1 or count * max(reader.seconds.values()) / thread_count() > _LONG_SECONDS / 2:
+        reader.check()  # This times the form that will run, before a duration is promised.
     # A pass ends at its deepest tap.
     costs = [reader.seconds[blocks[-1].part.tap] / thread_count() for blocks in passes]
     shares = {part: seconds(part) / part.units for part in parts}
@@ -78,7 +77,7 @@ def unit_blocks(
         )
     with progress(reader.network.name, duration) as advance:
         for blocks, cost in zip(passes, costs, strict=True):
-            fill = partial(_fill, reader, rows, blocks, partial(advance, cost))
+            fill = partial(_fill, reader, blocks, cost, advance)
             for block in _through_file(fill, blocks, scratch) if spilled else _in_memory(fill, blocks):
                 yield block
                 advance(shares[block.part] * block.values.shape[1])
@@ -104,7 +103,7 @@ def _plan(parts: Sequence[Part], store: np.ndarray) -> Iterator[list[Block]]:
 
 
 def _in_memory(fill: Callable[[Put], None], blocks: list[Block]) -> Iterator[Block]:
-    fill(lambda block, index, row: np.copyto(block.values[index], row))
+    fill(lambda block, rows, values: np.copyto(block.values[rows], values))
     yield from blocks
 
 
@@ -121,10 +120,10 @@ def _through_file(
     starts = dict(zip(blocks, np.cumsum([0, *(b.values.nbytes for b in blocks)]).tolist(), strict=False))
     lock = threading.Lock()
 
-    def put(block: Block, index: int, row: np.ndarray) -> None:
+    def put(block: Block, rows: slice, values: np.ndarray) -> None:
         with lock:
-            file.seek(starts[block] + index * row.nbytes)
-            file.write(np.ascontiguousarray(row).data)
+            file.seek(starts[block] + rows.start * values[0].nbytes)
+            file.write(np.ascontiguousarray(values).data)
 
     try:
         with tempfile.TemporaryFile(dir=folder) as file:
@@ -138,34 +137,18 @@ def _through_file(
 
 
 def _fill(
-    reader: Reader, rows: ImageRows, blocks: list[Block], advance: Callable[[], None], put: Put
+    reader: Reader, blocks: list[Block], cost: float, advance: Callable[[float], None], put: Put
 ) -> None:
     dtype = getattr(torch, reader.dtype.name)
     by_tap: dict[Tap, dict[Part, list[Block]]] = defaultdict(lambda: defaultdict(list))
     for block in blocks:
         by_tap[block.part.tap][block.part].append(block)
 
-    def keep(new: list[int], tap: Tap, outputs: Sequence[torch.Tensor]) -> None:
-        for index, output in zip(new, outputs, strict=False):
-            for part, its_blocks in by_tap[tap].items():
-                units = reader.flat(tap, part.crop(output)).to("cpu", dtype).numpy(force=True)
-                for block in its_blocks:
-                    row = units[block.units]
-                    if not np.isfinite(row).all():
-                        raise InputError(
-                            f"{rows.paths[index]}: layer {tap.label!r} of {reader.network.name} gives NaN "
-                            "or infinity."
-                        )
-                    put(block, index, row)
+    def keep(tap: Tap, rows: slice, outputs: torch.Tensor) -> None:
+        for part, its_blocks in by_tap[tap].items():
+            units = reader.flat(tap, part.crop(outputs)).to("cpu", dtype).numpy(force=True)
+            for block in its_blocks:
+                reader.check_finite(tap, rows, units[:, block.units])
+                put(block, rows, units[:, block.units])
 
-    def read(some: slice) -> None:
-        for batch, new in batches[some]:
-            reader.read_batch(
-                [rows.paths[index] for index in batch], list(by_tap), partial(keep, batch[:new])
-            )
-            for _ in range(new):
-                advance()
-
-    batches = rows.batches()
-    with evaluating(reader.network.module):
-        spread(read, len(batches), rows.batch * reader.image_bytes)
+    reader.read(list(by_tap), keep, lambda images: advance(cost * images))

@@ -77,7 +77,7 @@ def top_patches(
     """
     check_count("count", count, 1)
     paths = image_paths(images)
-    reader = Reader(load_network(network, preprocess), layer, "all", paths[0])
+    reader = Reader(load_network(network, preprocess), layer, "all", paths)
     call = reader.taps[0].call
     fields = call_fields(reader.network, [call], reader.input_shape)[call.label]
     if fields.is_global and max(call.shape, default=1) != prod(call.shape):
@@ -98,7 +98,7 @@ def top_patches(
             order = np.lexsort(entries[1::-1], axis=0)
             leaders[:] = np.take_along_axis(entries, order[None, :-1], 1)
 
-    each_output(reader, paths, enter)
+    each_output(reader, enter)
     negated, image, position = leaders.transpose(0, 2, 1).reshape(3, -1)
     channel, rank = np.divmod(np.arange(len(image)), leaders.shape[1])
     row, column = np.divmod(position.astype(int), fields.shape[1])

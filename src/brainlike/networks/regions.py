@@ -1,6 +1,6 @@
 """The units of a layer that lie in a region of the image."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
 
@@ -14,7 +14,7 @@ from ..stimuli.images import open_image
 from .loading import Network, NetworkLike, load_network
 from .preprocessing import Preprocess
 from .taps import Layers, Tap, choose_taps, trace_example
-from .tokens import as_grid
+from .tokens import Reduce, as_grid
 
 Regions = Mapping[str, Box] | None
 
@@ -26,14 +26,14 @@ class Part:
     tap: Tap
     regions: tuple[int, ...]
     """The regions, by position, for which these units stand: all of them if the layer is not split."""
-    crop: Callable[[torch.Tensor], torch.Tensor]
+    crop: Reduce
     units: int
 
     def indices(self) -> np.ndarray:
         """Where the units lie in the layer's flattened output."""
         if self.units == self.tap.units:
             return np.arange(self.units)
-        return self.crop(torch.arange(self.tap.units).reshape(self.tap.call.shape)).reshape(-1).numpy()
+        return self.crop(torch.arange(self.tap.units).reshape(1, *self.tap.call.shape)).reshape(-1).numpy()
 
 
 def region_units(
@@ -91,7 +91,7 @@ def _cropped(
     network: Network, tap: Tap, input_shape: tuple[int, ...], number: int, name: str, box: Box
 ) -> Part:
     grid, axis = as_grid(tap.call, network.module, input_shape)
-    blank = torch.empty(tap.call.shape, device="meta")
+    blank = torch.empty(1, *tap.call.shape, device="meta")
     height, width = grid(blank).shape[axis : axis + 2]
     cells = (slice(None),) * axis + tuple(box.slices(height, width))
     units = grid(blank)[cells].numel()
@@ -100,4 +100,4 @@ def _cropped(
             f"No unit of layer {tap.label!r}, a {height} x {width} map, lies wholly in {name!r}; leave the "
             "layer out, or name it in the module's latent_layers to use it whole."
         )
-    return Part(tap, (number,), lambda output: grid(output)[cells], units)
+    return Part(tap, (number,), lambda outputs: grid(outputs)[cells], units)

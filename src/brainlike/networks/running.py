@@ -1,8 +1,4 @@
-"""Running a module on one image, at full precision, without changing the user's module.
-
-Images go through alone. No image can then affect another, not even through rounding, and no output
-has a batch axis that would have to be found.
-"""
+"""Running a module at full precision, without changing the user's module."""
 
 import copy
 from collections import Counter, OrderedDict

@@ -60,7 +60,7 @@ def choose_taps(network: Network, traced: Trace, layers: Layers, tokens: str) ->
     taps = []
     for call in calls:
         reduce = token_reducer(tokens, call, network.module, traced.input_shape)
-        units = reduce(torch.empty(call.shape)).numel()
+        units = reduce(torch.empty(1, *call.shape)).numel()
         if units == 0 or call.sample.is_complex():
             raise InputError(f"Layer {call.label!r} of {network.name} gives no real numbers.")
         taps.append(Tap(call, reduce, units))

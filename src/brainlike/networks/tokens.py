@@ -12,44 +12,45 @@ from .trace import Call
 TOKENS = ("all", "cls", "mean")
 
 Reduce = Callable[[torch.Tensor], torch.Tensor]
+"""A function of outputs that have an axis of images before their own."""
 
 
 def token_reducer(tokens: str, call: Call, module: nn.Module, input_shape: tuple[int, ...]) -> Reduce:
     """The function that takes this call's output to the units that `tokens` asks for."""
     shape = call.shape
     if tokens == "all" or max(shape, default=1) == prod(shape):  # A vector has no tokens to choose from.
-        return lambda output: output
+        return lambda outputs: outputs
     refusal = f"tokens={tokens!r} does not fit layer {call.label!r} of shape {shape}"
     aspect = _aspect(input_shape)
     if len(shape) == 3 and 1 in shape[:2]:
         count = shape[0] * shape[1]
         prefix = _prefix_count(module, count, aspect, refusal)
         if tokens == "mean":
-            return lambda output: output.reshape(count, -1)[prefix:].mean(0)
+            return lambda outputs: outputs.flatten(1, 2)[:, prefix:].mean(1)
         if prefix and _has_class_token(module):
-            return lambda output: output.reshape(count, -1)[0]
+            return lambda outputs: outputs.flatten(1, 2)[:, 0]
     elif len(shape) == 4 and shape[0] == 1:
         if tokens == "mean":
             axes = _spatial_axes(module, shape, aspect, refusal, "use tokens='all'")
-            return lambda output: output.mean(axes)
+            return lambda outputs: outputs[:, 0].mean(axes)
     else:
         raise InputError(f"{refusal}: it is neither a sequence of tokens nor a map; use tokens='all'.")
     raise InputError(f"{refusal}: it has no class token; use tokens='mean' or 'all'.")
 
 
 def as_grid(call: Call, module: nn.Module, input_shape: tuple[int, ...]) -> tuple[Reduce, int]:
-    """A view of this call's output with an axis of rows and then one of columns, and the first of the two."""
+    """A view of this call's outputs with an axis of rows, then one of columns; and the first of the two."""
     shape, aspect = call.shape, _aspect(input_shape)
     refusal = f"Layer {call.label!r} of shape {shape} cannot be split into regions"
     advice = "name it in the module's latent_layers to use it whole"
     if len(shape) == 4 and shape[0] == 1:
-        return (lambda output: output), _spatial_axes(module, shape, aspect, refusal, advice)[0]
+        return (lambda outputs: outputs[:, 0]), _spatial_axes(module, shape, aspect, refusal, advice)[0]
     if len(shape) == 3 and 1 in shape[:2]:
         count = shape[0] * shape[1]
         prefix = _prefix_count(module, count, aspect, refusal)
         if _is_grid(count - prefix, aspect):
             rows = round(sqrt((count - prefix) * aspect))
-            return (lambda output: output.reshape(count, -1)[prefix:].unflatten(0, (rows, -1))), 0
+            return (lambda outputs: outputs.flatten(1, 2)[:, prefix:].unflatten(1, (rows, -1))), 1
     raise InputError(f"{refusal}: it is neither a map nor a grid of patches; {advice}.")
 
 

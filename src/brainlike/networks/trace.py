@@ -1,5 +1,6 @@
 """What a network does with one image: which modules run, in what order, with what outputs."""
 
+import time
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -14,6 +15,8 @@ from .loading import Network
 from .running import named_layers, observe, replicate
 
 _SAMPLE = 1024
+# Of a layer's largest value: far above float32 rounding, far below any change in what is computed.
+_AGREEMENT = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,8 @@ class Call:
     """How many calls ended before this one."""
     shape: tuple[int, ...]
     sample: torch.Tensor
+    seconds: float
+    """From the start of the pass, on all cores."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,12 @@ def sample(output: torch.Tensor) -> torch.Tensor:
     return output.take(_sampled(output.numel()).to(output.device)).cpu()
 
 
+def agree(found: torch.Tensor, expected: torch.Tensor) -> bool:
+    """Whether two samples differ by no more than rounding."""
+    slack = _AGREEMENT * float(expected.double().nan_to_num(0, 0, 0).abs().max())
+    return torch.allclose(found.double(), expected.double(), rtol=0, atol=slack, equal_nan=True)
+
+
 @lru_cache
 def _sampled(size: int) -> torch.Tensor:
     # A large prime stride falls in step with no axis.
@@ -52,7 +63,8 @@ def trace(network: Network, image: Image.Image) -> Trace:
     calls: list[Call] = []
 
     def record(name: str, number: int, output: torch.Tensor) -> bool:
-        calls.append(Call(name, number, name, len(calls), tuple(output.shape), sample(output)))
+        seconds = time.perf_counter() - start
+        calls.append(Call(name, number, name, len(calls), tuple(output.shape), sample(output), seconds))
         return False
 
     pixels = network.preprocess(image)
@@ -60,6 +72,7 @@ def trace(network: Network, image: Image.Image) -> Trace:
         raise InputError(f"preprocess must return a tensor; got {type(pixels).__name__}.")
     shape = tuple(pixels.shape)
     torch.set_num_threads(thread_count())
+    start = time.perf_counter()
     try:
         observe(replicate(network.module), pixels, named_layers(network.module), record)
     except Exception as error:  # The module is the user's code, and may raise anything.

@@ -3,10 +3,10 @@
 import hashlib
 import os
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
@@ -164,11 +164,10 @@ def _as_eight_bits(image: Image.Image) -> Image.Image:
     return grey
 
 
-def check_images(paths: Iterable[Path]) -> list[str]:
-    """Decode every file, so that a bad one fails before long work. Returns a digest of each one's pixels."""
-    return for_each("Checking images", _digest, list(paths), _TYPICAL_BYTES)
-
-
-def _digest(path: Path) -> str:
-    image = open_image(path)
+def pixel_digest(image: Image.Image) -> str:
     return hashlib.sha256(repr(image.size).encode() + image.tobytes()).hexdigest()
+
+
+def check_images(paths: Iterable[Path], keep: Callable[[Image.Image], Any] = pixel_digest) -> list[Any]:
+    """Decode every file, so that a bad one fails before long work. Returns what to `keep` of each."""
+    return for_each("Checking images", lambda path: keep(open_image(path)), list(paths), _TYPICAL_BYTES)

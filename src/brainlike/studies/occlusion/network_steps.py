@@ -32,13 +32,15 @@ def traits(settings: NetworkSettings, facts: NetworkFacts, images: Path, view: V
     from ...networks.reader import Reader
     from ...networks.regions import split_taps
 
-    scenes = image_rows(images, settings.reference, True, [], view.batch_statistics).labels
+    listed = image_rows(images, settings.reference, True, [], view.batch_statistics)
+    listed.decode()
+    scenes = listed.labels
     with loaded(settings, facts) as network:
         module = network.module
         is_vgg16 = getattr(module, "pretrained_cfg", {}).get("architecture") == "vgg16"
         layers = list(VGG16_LAYERS) if is_vgg16 and not settings.layers else facts.layers
         blind = blind_taps(network, images, layers=layers, **view.options())
-        reader = Reader(occluding(network, view.occluder), layers, "all", image_paths(images)[0])
+        reader = Reader(occluding(network, view.occluder), layers, "all", image_paths(images))
         parts = split_taps(network, reader.taps, reader.input_shape, view.regions)
         groups = module.groups if isinstance(module, Inpainter) else {}
         rows = [
