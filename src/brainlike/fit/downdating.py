@@ -8,14 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from ..core.kernel import kernel, kernel_inner, kernel_summing
+from ..core.kernel import kernel, kernel_inner
+from ..core.small_products import PANEL_BYTES, six_rows
 from .nnls import FLAT, State, carry_on, fit_size, new_state, restart
 
 # Subtracting the held-out cells from a sum of squares is accurate while this share remains.
 _LEAST_REMAINDER = 1e-4
 # An idle predictor with a slope this close to zero may offer another optimum.
 _NEAR_FLAT = 1e-9
-_STRIP = 32
+_PANEL = PANEL_BYTES // 8
+_ROWS = 6
 
 
 class Sums(NamedTuple):
@@ -39,14 +41,15 @@ class _Fold(NamedTuple):
     cross: np.ndarray
     inverse_lengths: np.ndarray
     residuals: np.ndarray
+    outside: np.ndarray  # which predictors are not members
     members: np.ndarray  # the working set
     member_held: np.ndarray  # (member, row)
+    member_panels: np.ndarray  # the same, as (panel, row, member of the panel)
     member_gram: np.ndarray
     member_cross: np.ndarray
     product: np.ndarray
 
 
-@kernel
 def fit_folds(
     sums: Sums,
     left_out: np.ndarray,
@@ -62,26 +65,42 @@ def fit_folds(
     unique, and so owes nothing to the guess, and if subtraction lost no digits.
     """
     n_rows, n = 2 * len(sums.pairs) - 2, len(sums.cross)
+    n_panels = -(-capacity // _PANEL)
     fold = _Fold(
-        np.empty((n_rows, n)),
-        np.empty(n_rows),
-        np.empty(n),
-        np.empty(n),
-        np.empty(n_rows),
-        np.empty(capacity, uint64),
-        np.empty((capacity, n_rows)),
-        np.empty((capacity, capacity + 8)),
-        np.empty(capacity),
-        np.empty(_STRIP * capacity),
+        held=np.empty((n_rows, n)),
+        held_target=np.empty(n_rows),
+        cross=np.empty(n),
+        inverse_lengths=np.empty(n),
+        residuals=np.empty(n_rows),
+        outside=np.empty(n, bool),
+        members=np.empty(capacity, np.uint64),
+        member_held=np.zeros((capacity + _ROWS, n_rows)),
+        member_panels=np.zeros((n_panels, n_rows, _PANEL)),
+        member_gram=np.empty((capacity, capacity + 8)),
+        member_cross=np.empty(capacity),
+        product=np.empty((_ROWS, n_panels * _PANEL)),
     )
-    state = new_state(capacity)
-    sound = np.zeros(len(left_out), np.bool_)
+    sound = np.zeros(len(left_out), bool)
+    _fit_each(sums, fold, new_state(capacity), left_out, weights, slopes, offsets, sound)
+    return sound
+
+
+@kernel
+def _fit_each(
+    sums: Sums,
+    fold: _Fold,
+    state: State,
+    left_out: np.ndarray,
+    weights: np.ndarray,
+    slopes: np.ndarray,
+    offsets: np.ndarray,
+    sound: np.ndarray,
+) -> None:
     for index in range(len(left_out)):
         length, n_training = _hold_out(sums, fold, left_out[index, 0], left_out[index, 1])
         if length >= 0:
             sound[index] = _fit(sums, fold, state, weights[index], slopes[index], _NEAR_FLAT * length)
             offsets[index] = -fold.residuals[-1] / np.sqrt(n_training)
-    return sound
 
 
 @kernel_inner
@@ -101,7 +120,7 @@ def _hold_out(sums: Sums, fold: _Fold, first: int, second: int) -> tuple[float, 
     n_training, whole = -row, 0.0
     for pair in range(len(sums.used)):
         n_training += sums.used[pair]
-        whole += sums.target[pair] ** 2
+        whole += sums.target[pair] * sums.target[pair]
     for rest in range(row, last + 1):
         fold.held_target[rest] = 0
         for j in range(n):
@@ -132,23 +151,24 @@ def _hold_out(sums: Sums, fold: _Fold, first: int, second: int) -> tuple[float, 
     return -1.0 if lost else np.sqrt(remainder), n_training
 
 
-@kernel_summing
+@kernel_inner
 def _fit(
     sums: Sums, fold: _Fold, state: State, weights: np.ndarray, slopes: np.ndarray, near_flat: float
 ) -> bool:
-    n, capacity = len(weights), len(fold.members)
-    outside = np.ones(n, np.bool_)
+    n, capacity, outside = len(weights), len(fold.members), fold.outside
+    for j in range(n):
+        outside[j] = True
     # The surest come first, since a predictor costs least to drop from the end of the factor.
     known, first_round = 0, True
-    size = n_guessed = _enlist(slopes, 0.0, outside, fold.members, int(known), capacity)
+    size = n_guessed = _enlist(slopes, 0.0, outside, fold.members, known, capacity)
     while True:
         # Past the promising predictors, the nearly promising ones: they save rounds.
         wanted = min(8 + n_guessed // 4 if first_round else 8 + size // 8, capacity - size)
         size = _enlist(slopes, -np.inf, outside, fold.members, size, wanted)
-        _extend(sums, fold, int(known), size)
+        _extend(sums, fold, known, size)
         if first_round:
             restart(state, fold.member_gram, fold.member_cross, n_guessed)
-        if not carry_on(state, fold.member_gram, fold.member_cross, size, np.bool_(False)):
+        if not carry_on(state, fold.member_gram, fold.member_cross, size, False):
             return False
         known, first_round = size, False
         _all_slopes(sums, fold, state, weights, slopes)
@@ -182,26 +202,24 @@ def _enlist(
     return end
 
 
-@kernel_summing
+@kernel_inner
 def _extend(sums: Sums, fold: _Fold, known: int, size: int) -> None:
     """The training sums of the members from `known` on."""
-    members, gram = fold.members, fold.member_gram
-    for a in range(known, size):
-        fold.member_cross[a] = fold.cross[members[a]]
+    members, gram, panels = fold.members, fold.member_gram, fold.member_panels
+    for a in range(uint64(known), uint64(size)):
+        member, panel, lane = members[a], a // uint64(_PANEL), a % uint64(_PANEL)
+        fold.member_cross[a] = fold.cross[member]
         for row in range(uint64(len(fold.held))):
-            fold.member_held[a, row] = fold.held[row, members[a]]
+            fold.member_held[a, row] = panels[panel, row, lane] = fold.held[row, member]
     # In strips, which leaves most of the upper triangle out.
-    for top in range(known, size, _STRIP):
-        end = min(top + _STRIP, size)
-        product = fold.product[: (end - top) * end].reshape(end - top, end)
-        np.dot(fold.member_held[top:end], fold.member_held[:end].T, product)
+    for top in range(known, size, _ROWS):
+        end = min(top + _ROWS, size)
+        for column in range(0, end, _PANEL):
+            six_rows(fold.member_held[top:], panels[column // _PANEL], fold.product, column)
         for a in range(uint64(top), uint64(end)):
-            whole, held = sums.gram[members[a]], product[a - uint64(top)]
+            member, line = members[a], a - uint64(top)
             for b in range(a + uint64(1)):
-                gram[a, b] = whole[members[b]] - held[b]
-        for b in range(uint64(end)):
-            for a in range(max(uint64(top), b + uint64(1)), uint64(end)):
-                gram[b, a] = gram[a, b]
+                gram[a, b] = gram[b, a] = sums.gram[member, members[b]] - fold.product[line, b]
 
 
 @kernel_inner

@@ -38,13 +38,19 @@ class State(NamedTuple):
     work: np.ndarray
 
 
-@kernel
 def new_state(capacity: int) -> State:
     rows = np.zeros((5, capacity))
     factor = np.empty((capacity, capacity + 8))  # The margin keeps columns off one cache set.
     return State(
         rows[0], np.empty(capacity, uint64), np.zeros(1, uint64), factor, rows[1], rows[2], rows[3], rows[4]
     )
+
+
+@kernel_inner
+def _clear(state: State) -> None:
+    state.n_active[0] = 0
+    for j in range(len(state.weights)):
+        state.weights[j] = 0
 
 
 @kernel_inner
@@ -68,16 +74,17 @@ def _append(state: State, gram: np.ndarray, cross: np.ndarray, new: Index, least
         column[i] /= factor[i, i]
         for j in range(i + _ONE, k):
             column[j] -= column[i] * factor[i, j]
-    pivot, rest = gram[new, new], cross[new]
+    square = gram[new, new]
+    pivot, rest = square, cross[new]
     for i in range(k):
         factor[i, k] = value = column[i]
         pivot -= value * value
         rest -= value * state.projected[i]
-    if pivot <= least_pivot * gram[new, new]:
+    if pivot <= least_pivot * square:
         return False
     # For a dependent predictor the floor makes a long step that swaps it for one of the others.
-    factor[k, k] = np.sqrt(max(pivot, _LEAST_PIVOT * gram[new, new]))
-    state.projected[k] = rest / factor[k, k]
+    factor[k, k] = length = np.sqrt(max(pivot, _LEAST_PIVOT * square))
+    state.projected[k] = rest / length
     state.active[k] = new
     state.n_active[0] = k + _ONE
     return True
@@ -161,8 +168,7 @@ def _descend(state: State) -> None:
 @kernel_inner
 def restart(state: State, gram: np.ndarray, cross: np.ndarray, n_guessed: int) -> None:
     """Begin a new problem with those of the first `n_guessed` predictors that keep a positive weight."""
-    state.n_active[0] = 0
-    state.weights[:] = 0
+    _clear(state)
     for j in range(uint64(n_guessed)):
         _append(state, gram, cross, j, _SOUND_PIVOT)
     while True:
@@ -208,7 +214,7 @@ def _steepest(state: State, gram: np.ndarray, cross: np.ndarray, n: Index) -> No
 
 
 @kernel_inner
-def carry_on(state: State, gram: np.ndarray, cross: np.ndarray, n: int, classic: np.bool_) -> bool:
+def carry_on(state: State, gram: np.ndarray, cross: np.ndarray, n: int, classic: bool) -> bool:
     """Reach the optimum over the first `n` predictors. False if the step limit came first.
 
     Taking the steepest predictor at unit length needs fewer steps. The `classic` choice, at its own
@@ -240,18 +246,16 @@ def carry_on(state: State, gram: np.ndarray, cross: np.ndarray, n: int, classic:
 
 
 @kernel
-def _solve_all(gram: np.ndarray, cross: np.ndarray, start: int, stop: int, out: np.ndarray) -> bool:
+def _solve_all(
+    state: State, gram: np.ndarray, cross: np.ndarray, start: int, stop: int, out: np.ndarray
+) -> bool:
     _, n_targets, n_sets, n = out.shape
-    state = new_state(n)
     converged = True
     for index in range(start, stop):
-        group, target = divmod(index, n_targets)
-        state.weights[:] = 0
-        state.n_active[0] = 0
+        group, target = index // n_targets, index % n_targets
+        _clear(state)
         for step in range(n_sets):
-            converged &= carry_on(
-                state, gram[group], cross[group, target], n - n_sets + step + 1, np.bool_(True)
-            )
+            converged &= carry_on(state, gram[group], cross[group, target], n - n_sets + step + 1, True)
             for j in range(n):
                 out[group, target, step, j] = state.weights[j]
     return converged
@@ -268,7 +272,7 @@ def nnls(gram: np.ndarray, cross: np.ndarray, *, cumulative: bool = False) -> np
     out = np.empty((n_groups, n_targets, n if cumulative else 1, n))
     gram, cross = np.ascontiguousarray(gram), np.ascontiguousarray(cross)
     spread(
-        lambda part: check_converged(_solve_all(gram, cross, part.start, part.stop, out)),
+        lambda part: check_converged(_solve_all(new_state(n), gram, cross, part.start, part.stop, out)),
         n_groups * n_targets,
         24 * n * (n + 32),
     )

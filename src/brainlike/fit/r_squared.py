@@ -25,7 +25,8 @@ def r_squared_of_fits(
     weights, intercepts, predictors, blank, targets = map(
         _plain, (weights, intercepts, predictors, blank, targets)
     )
-    _of_fits(weights, intercepts, predictors, blank, targets, LEAST_CELLS, out)
+    prediction, variations = np.empty(len(blank)), np.empty(out.shape[2])
+    _of_fits(weights, intercepts, predictors, blank, targets, LEAST_CELLS, prediction, variations, out)
     return out
 
 
@@ -83,11 +84,12 @@ def _of_fits(
     blank: np.ndarray,
     targets: np.ndarray,
     least: int,
+    prediction: np.ndarray,
+    variations: np.ndarray,
     out: np.ndarray,
 ) -> None:
     n_groups, n_steps, n_targets = out.shape
     n_predictors, n_pairs = predictors.shape
-    prediction, variations = np.empty(n_pairs), np.empty(n_targets)
     for group in range(n_groups):
         for target in range(n_targets):
             variations[target] = _variation(blank, targets[group, target], least)

@@ -124,7 +124,8 @@ class _Search:
             for start, stop in pairwise([0, *np.flatnonzero(np.diff(own_sizes)) + 1, len(own)]):
                 batch = members[start:stop]
                 batch = batch[batch >= 0].reshape(stop - start, -1)
-                patterns = _gather(means, batch.view(np.uint32))
+                patterns = np.empty((len(batch), len(means), batch.shape[1]))
+                _gather(means, batch.view(np.uint32), patterns)
                 if standard is not None:
                     patterns = whiten_each(patterns, standard[batch], dof)
                 design.distances(patterns, present, distances[start:stop])
@@ -168,11 +169,9 @@ def _without_empty_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.
 
 
 @kernel
-def _gather(means: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """(sphere, cell, member), from means (cell, voxel)."""
-    out = np.empty((len(members), len(means), members.shape[1]))
+def _gather(means: np.ndarray, members: np.ndarray, out: np.ndarray) -> None:
+    """Fill (sphere, cell, member) from means (cell, voxel)."""
     for sphere in range(len(members)):
         for cell in range(len(means)):
             for k in range(members.shape[1]):
                 out[sphere, cell, k] = means[cell, members[sphere, k]]
-    return out

@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from ..core.kernel import kernel
+from ..core.kernel import kernel, kernel_inner_strict
 from .comparison import scores_or_nan
 from .scoring import Rows, unit_vectors
 
@@ -52,7 +52,9 @@ class Scorer:
         with np.errstate(all="ignore"):
             scale = (_WORD * rdms.shape[1] - 1) / (rdms.max(1) - low)
             settled = margins * scale < 0.5  # Not with missing cells, nor if all are equal.
-            _ranks_in_place(rdms, low, scale, margins, settled)
+            kinds = np.uint64, np.uint32, np.int32, np.int32, np.int32, np.uint32, np.float64
+            room = tuple(np.empty(rdms.shape[1], kind) for kind in kinds)
+            _ranks_in_place(rdms, low, scale, margins, settled, room)
             return np.where(settled[:, None], np.clip(rdms @ self._weights, -1, 1), np.nan)
 
 
@@ -63,7 +65,7 @@ def _population_count(context: Any, word: Any) -> Any:
 _count_bits: Any = intrinsic(_population_count)
 
 
-@kernel
+@kernel_inner_strict
 def _meet_at_an_edge(
     values: np.ndarray, origin: float, factor: float, margin: float, seen: np.ndarray
 ) -> bool:
@@ -82,7 +84,12 @@ def _meet_at_an_edge(
 
 @kernel
 def _ranks_in_place(
-    rdms: np.ndarray, low: np.ndarray, scale: np.ndarray, margins: np.ndarray, settled: np.ndarray
+    rdms: np.ndarray,
+    low: np.ndarray,
+    scale: np.ndarray,
+    margins: np.ndarray,
+    settled: np.ndarray,
+    room: tuple[np.ndarray, ...],
 ) -> None:
     """Replace each `settled` row by its centred ranks, or else leave it and clear its flag.
 
@@ -91,13 +98,7 @@ def _ranks_in_place(
     """
     n_pairs = rdms.shape[1]
     one, shift, last = np.uint64(1), np.uint64(6), np.uint64(_WORD - 1)
-    words = np.empty(n_pairs, np.uint64)
-    places, counts, starts = (
-        np.empty(n_pairs, np.uint32),
-        np.empty(n_pairs, np.int32),
-        np.empty(n_pairs, np.int32),
-    )
-    ranks, crowded, slots = np.empty(n_pairs, np.int32), np.empty(n_pairs, np.uint32), np.empty(n_pairs)
+    words, places, counts, starts, ranks, crowded, slots = room
     for row in range(len(rdms)):
         if not settled[row]:
             continue

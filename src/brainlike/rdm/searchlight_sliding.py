@@ -1,5 +1,7 @@
 """Correlation distances in a sphere that moves: its sums change only by the voxels that come and go."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..core.kernel import kernel_inner, kernel_summing
@@ -11,6 +13,19 @@ _ROWS = 6
 # Running sums are good to well within this share of all the squares that have passed through them.
 _ROUNDING = 2.0**-43
 _MOST_STEPS = 64
+
+
+class _Room(NamedTuple):
+    """What a moving sphere keeps between steps, or needs for one."""
+
+    last_in: np.ndarray  # the last sphere that held each voxel
+    changed: np.ndarray  # the voxels that come, then those that go
+    left: np.ndarray
+    right: np.ndarray
+    products: np.ndarray
+    running: np.ndarray  # each pair's product
+    sums: np.ndarray
+    terms: np.ndarray
 
 
 def by_voxel(means: np.ndarray) -> np.ndarray:
@@ -28,19 +43,28 @@ def sliding_distances(patterns: np.ndarray, n: int, members: np.ndarray) -> tupl
     serve only where that margin shows them to be apart.
     """
     distances, margins = np.empty((len(members), pair_count(n))), np.empty(len(members))
-    _slide(patterns, n, members, distances, margins)
+    width, most = patterns.shape[1], members.shape[1]
+    room = _Room(
+        last_in=np.full(len(patterns), -2, np.int32),
+        changed=np.empty(2 * most + 1, np.uint32),
+        left=np.empty(width * most),
+        right=np.empty(width * most),
+        products=np.empty((_ROWS, width)),
+        running=np.empty(pair_count(n)),
+        sums=np.empty((3, width)),
+        terms=np.empty((2, width)),
+    )
+    _slide(patterns, n, members, room, distances, margins)
     return distances, margins
 
 
 @kernel_summing
-def _slide(patterns: np.ndarray, n: int, members: np.ndarray, out: np.ndarray, margins: np.ndarray) -> None:
+def _slide(
+    patterns: np.ndarray, n: int, members: np.ndarray, room: _Room, out: np.ndarray, margins: np.ndarray
+) -> None:
     width, most = patterns.shape[1], members.shape[1]
     n_panels = -(-n // _PANEL)
-    last_in = np.full(len(patterns), -2, np.int32)
-    changed = np.empty(2 * most + 1, np.uint32)
-    left, right = np.empty(width * most), np.empty(width * most)
-    products, running = np.empty((_ROWS, width)), np.empty(out.shape[1])
-    sums, terms = np.empty((3, width)), np.empty((2, width))
+    last_in, changed, left, right, products, running, sums, terms = room
     steps = 0
     for sphere in range(len(members)):
         size = depth = 0
@@ -64,11 +88,14 @@ def _slide(patterns: np.ndarray, n: int, members: np.ndarray, out: np.ndarray, m
                 changed[depth] = members[sphere, k]
                 depth += members[sphere, k] >= 0
             n_new = depth
-            running[:], sums[:] = 0, 0
+            for pair in range(len(running)):
+                running[pair] = 0
+            for i in range(width):
+                sums[0, i] = sums[1, i] = sums[2, i] = 0
         rows = left[: width * depth].reshape(width, depth)
         panels = right[: n_panels * depth * _PANEL].reshape(n_panels, depth, _PANEL)
-        _lay_out(patterns, changed, int(n_new), rows, panels, sums)
-        margins[sphere] = _ROUNDING * _standardise(sums, n, int(size), terms)
+        _lay_out(patterns, changed, n_new, rows, panels, sums)
+        margins[sphere] = _ROUNDING * _standardise(sums, n, size, terms)
         _update(rows, panels, n, terms, products, running, out[sphere])
 
 

@@ -6,7 +6,7 @@ import xarray as xr
 from scipy.special import stdtrit
 
 from ..core.errors import InputError, check_choice, check_count, warn
-from ..core.kernel import kernel
+from ..core.kernel import kernel, kernel_inner_strict
 from ..core.limits import MOST_DRAWS
 from ..core.threads import spread
 from .time_courses import TimeResult, effects
@@ -156,7 +156,8 @@ def _flip(
     def run(flips: slice) -> tuple[np.ndarray, np.ndarray]:
         t = signs[flips] @ scaled
         statistic = np.zeros_like(t)
-        _fill_statistics(t, len(row) - 1, side, threshold, tfce, statistic)
+        links, weights = np.empty((3, t.shape[1]), np.int64), np.empty((2, t.shape[1]))
+        _fill_statistics(t, len(row) - 1, side, threshold, tfce, links, weights, statistic)
         return t, statistic
 
     def work(flips: slice) -> None:
@@ -172,10 +173,16 @@ def _flip(
 
 @kernel
 def _fill_statistics(
-    t: np.ndarray, dof: int, side: int, threshold: float, tfce: bool, out: np.ndarray
+    t: np.ndarray,
+    dof: int,
+    side: int,
+    threshold: float,
+    tfce: bool,
+    links: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """Turn `t` (flip, column) from cosines between signs and scores into t values, and fill `out`."""
-    links, weights = np.empty((3, t.shape[1]), np.int64), np.empty((2, t.shape[1]))
     for flip in range(len(t)):
         row = t[flip]
         for i in range(len(row)):
@@ -189,7 +196,7 @@ def _fill_statistics(
                 _masses(row, sign, threshold, out[flip])
 
 
-@kernel
+@kernel_inner_strict
 def _masses(t: np.ndarray, sign: int, threshold: float, out: np.ndarray) -> None:
     """Give each sample beyond the threshold the sum of its run. The last of `t` is zero."""
     start, mass = 0, 0.0
@@ -202,7 +209,7 @@ def _masses(t: np.ndarray, sign: int, threshold: float, out: np.ndarray) -> None
             start, mass = i + 1, 0.0
 
 
-@kernel
+@kernel_inner_strict
 def _enhance(t: np.ndarray, sign: int, links: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     """Give each sample the sum of height² x √extent x step over lower heights. The last of `t` is zero.
 
@@ -228,6 +235,7 @@ def _enhance(t: np.ndarray, sign: int, links: np.ndarray, weights: np.ndarray, o
             depth += 1
         else:
             floor = i + 1
-    for top in closed[:n_closed][::-1]:
+    for back in range(n_closed):
+        top = closed[n_closed - 1 - back]
         base = below[parent[top]]
         out[top] = sign * np.sqrt(extent[top]) * (below[top] - base) + (out[parent[top]] if base else 0.0)

@@ -8,14 +8,18 @@ cost follows the outline's length rather than the area.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
+from typing import Any
 
 import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import ArrayLike
 from PIL import Image
 from scipy.special import ndtr
 
 from ...core.errors import InputError
-from ...core.kernel import kernel_summing
+from ...core.kernel import kernel_inner, kernel_summing
 from ...core.threads import spread
 from ...stimuli.apertures import as_apertures, check_proportions
 from ...stimuli.field import Screen
@@ -54,7 +58,8 @@ class Outlines:
 
         def fill(part: slice) -> None:
             corners = self.starts, self.rows, self.columns, self.weights
-            _overlaps(self.x_edges, self.y_edges, *corners, fields, part.start, part.stop, out)
+            across, down = (np.zeros((len(edges), 3, _LANES)) for edges in (self.x_edges, self.y_edges))
+            _overlaps(self.x_edges, self.y_edges, *corners, fields, part.start, part.stop, across, down, out)
 
         fields = np.ascontiguousarray(fields, float)
         spread(fill, len(fields), len(self.weights), _LANES)
@@ -93,7 +98,19 @@ def as_fields(fields: ArrayLike) -> np.ndarray:
     return fields
 
 
-@kernel_summing
+def _on_the_stack(context: Any) -> Any:
+    """Four terms of every lane. No array can overlap the stack, so loops into it need not check for that."""
+
+    def emit(context: Any, builder: Any, *_: Any) -> Any:
+        return cgutils.alloca_once(builder, context.get_data_type(types.float64), 4 * _LANES)
+
+    return types.CPointer(types.float64)(), emit
+
+
+_room_for_sums: Any = intrinsic(_on_the_stack)
+
+
+@kernel_inner
 def _tabulate(edges: np.ndarray, centre: float, sigma: float, lane: int, table: np.ndarray) -> None:
     """The mass below each edge, and its derivatives by the centre and by log sigma."""
     narrowness = 1 / sigma
@@ -120,31 +137,33 @@ def _overlaps(
     fields: np.ndarray,
     first: int,
     last: int,
+    across: np.ndarray,
+    down: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    across, down = np.zeros((len(x_edges), 3, _LANES)), np.zeros((len(y_edges), 3, _LANES))
-    sums = np.empty((4, _LANES))
+    sums = _room_for_sums()
     for block in range(first, last, _LANES):
         lanes = min(_LANES, last - block)
         for lane in range(lanes):
-            x, y, sigma = fields[block + lane]
+            x, y, sigma = fields[block + lane, 0], fields[block + lane, 1], fields[block + lane, 2]
             _tabulate(x_edges, x, sigma, lane, across)
             _tabulate(y_edges, y, sigma, lane, down)
         for frame in range(len(starts) - 1):
-            sums[:] = 0
+            for place in range(len(out) * _LANES):
+                sums[place] = 0
             for corner in range(starts[frame], starts[frame + 1]):
                 # Rows run against y, hence the sign.
                 row, column, weight = np.uint64(rows[corner]), np.uint64(columns[corner]), -weights[corner]
                 if len(out) == 1:
                     for lane in range(_LANES):
-                        sums[0, lane] += weight * across[column, 0, lane] * down[row, 0, lane]
+                        sums[lane] += weight * across[column, 0, lane] * down[row, 0, lane]
                     continue
                 for lane in range(_LANES):
                     left, below = weight * across[column, 0, lane], weight * down[row, 0, lane]
-                    sums[0, lane] += left * down[row, 0, lane]
-                    sums[1, lane] += below * across[column, 1, lane]
-                    sums[2, lane] += left * down[row, 1, lane]
-                    sums[3, lane] += below * across[column, 2, lane] + left * down[row, 2, lane]
+                    sums[lane] += left * down[row, 0, lane]
+                    sums[_LANES + lane] += below * across[column, 1, lane]
+                    sums[2 * _LANES + lane] += left * down[row, 1, lane]
+                    sums[3 * _LANES + lane] += below * across[column, 2, lane] + left * down[row, 2, lane]
             for term in range(len(out)):
                 for lane in range(lanes):
-                    out[term, frame, block + lane] = sums[term, lane]
+                    out[term, frame, block + lane] = sums[term * _LANES + lane]
