@@ -13,6 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 PANEL_BYTES = 64
+_PACE = -(-PANEL_BYTES // 3)
 
 
 def _block(n_rows: int) -> Any:
@@ -35,10 +36,14 @@ def _block(n_rows: int) -> Any:
         def cell(array: Any, row: int, stride: Any, column: Any) -> Any:
             return builder.gep(array.data, [builder.add(builder.mul(stride, stride.type(row)), column)])
 
+        # Blocks take turns to fetch a third of the next panel, since memory is slower than one block.
+        index, next_panel = depth.type, builder.bitcast(builder.gep(lines, [depth]), address)
+        blocks_left = builder.udiv(builder.add(builder.extract_value(rows.shape, 0), index(5)), index(6))
+        third = builder.mul(builder.urem(builder.mul(blocks_left, index(2)), index(3)), depth)
         sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in range(n_rows)]
         with cgutils.for_range(builder, depth) as loop:
-            next_panel = builder.bitcast(builder.gep(lines, [builder.add(loop.index, depth)]), address)
-            call("llvm.prefetch.p0", ir.VoidType(), next_panel, word(0), word(2), word(1))
+            ahead = builder.gep(next_panel, [builder.mul(builder.add(third, loop.index), index(_PACE))])
+            call("llvm.prefetch.p0", ir.VoidType(), ahead, word(0), word(2), word(1))
             line = builder.load(builder.gep(lines, [loop.index]), align=4)
             for row, total in enumerate(sums):
                 lane = builder.insert_element(
