@@ -6,6 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+from brainlike.core import netcdf
+from brainlike.core.errors import InputError
 from brainlike.rdm.files.read import read_rdms
 from brainlike.rdm.rdms import RDMs
 
@@ -47,6 +49,48 @@ def test_checked_against_images_by_label(saved, make_images, refused):
     with h5py.File(saved) as file:
         assert_array_equal(rdms.values, file["dissimilarity"][()][:, ::-1])
     refused(saved, "missing from the file: '3'", images=make_images("3"))
+
+
+def test_xarray_reads_the_file_as_it_would_its_own(tmp_path):
+    coords = {"subject": ["é", "7"], "time": np.float32([0.1]), "run": [3]}
+    values = np.array([1, np.nan, 2, 3, 4, 5]).reshape(2, 1, 1, 3)
+    RDMs(values, ["b", "a", "c"], coords).save(tmp_path / "ours.nc")
+    data = xr.Dataset({"dissimilarity": ((*coords, "pair"), values)}, coords | {"condition": list("bac")})
+    netcdf.save(data.assign_attrs(notes="[]"), tmp_path / "theirs.nc", "RDMs")
+    ours, theirs = (xr.load_dataset(tmp_path / f"{name}.nc") for name in ("ours", "theirs"))
+    xr.testing.assert_identical(ours, theirs)
+    assert {name: ours[name].dtype for name in ours.variables} == {
+        name: theirs[name].dtype for name in theirs.variables
+    }
+    assert_array_equal(read_rdms(tmp_path / "theirs.nc").values, values)
+
+
+@pytest.mark.parametrize(
+    "encoding",
+    [
+        {"dissimilarity": {"zlib": True}},
+        {"dissimilarity": {"_FillValue": -1.0}},
+        {"dissimilarity": {"dtype": "int16", "scale_factor": 0.25, "_FillValue": -1}},
+        {"condition": {"dtype": "S1"}},
+    ],
+)
+def test_a_repacked_file_is_decoded(tmp_path, encoding):
+    RDMs([[0.5, np.nan, 1.25]], ["é", "bb", "c"], {"subject": [4]}).save(tmp_path / "a.nc")
+    xr.load_dataset(tmp_path / "a.nc").to_netcdf(tmp_path / "b.nc", encoding=encoding)
+    rdms = read_rdms(tmp_path / "b.nc")
+    assert_array_equal(rdms.values, [[0.5, np.nan, 1.25]])
+    assert (rdms.conditions, rdms.coords["subject"].tolist()) == (("é", "bb", "c"), [4])
+
+
+def test_an_axis_that_lost_its_labels_is_counted(saved, tmp_path):
+    xr.load_dataset(saved).drop_vars("subject").to_netcdf(tmp_path / "b.nc")
+    assert read_rdms(tmp_path / "b.nc").coords["subject"].tolist() == [0, 1]
+
+
+def test_an_axis_name_that_netcdf_cannot_hold_is_refused(tmp_path):
+    with pytest.raises(InputError, match="'a/b' cannot be stored"):
+        RDMs(np.ones((1, 3)), range(3), ["a/b"]).save(tmp_path / "a.nc")
+    assert not any(tmp_path.iterdir())
 
 
 def test_a_newer_version_is_refused(saved, refused):

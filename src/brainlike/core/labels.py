@@ -16,6 +16,8 @@ _natural = lru_cache(maxsize=100_000)(natsort_keygen())
 
 def as_label(value: Any) -> str:
     """The text of one label. Whole numbers lose their '.0', so 7 and 7.0 both match `7.png`."""
+    if type(value) is int or (type(value) is str and value.isascii()):
+        return str(value)
     if isinstance(value, bytes):
         value = value.decode()
     if not isinstance(value, str):

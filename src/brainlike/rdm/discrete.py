@@ -48,7 +48,7 @@ def exact_distances(means: np.ndarray, metric: str, out: np.ndarray) -> bool:
 
 
 def _in_steps(values: np.ndarray) -> tuple[np.ndarray, float] | None:
-    """The values as whole numbers of the least step between them, and that step, if they are so to rounding."""
+    """The values as whole numbers of their least step, and that step, if they are so to rounding."""
     sizes = np.abs(values)
     levels = np.sort(np.append(sizes, 0))
     gaps, largest = np.diff(levels), levels[-1]

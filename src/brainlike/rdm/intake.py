@@ -96,11 +96,13 @@ def axis_labels(name: str, labels: Any, size: int) -> np.ndarray:
     return array
 
 
-def condense(values: np.ndarray, conditions: tuple[str, ...], dims: tuple[str, ...]) -> np.ndarray:
+def condense(
+    values: np.ndarray, conditions: tuple[str, ...], dims: tuple[str, ...], copy: bool
+) -> np.ndarray:
     n = len(conditions)
     cells = values.shape[len(dims) :]
     if cells == (pair_count(n),):
-        condensed = values.copy()
+        condensed = values.copy() if copy else values
     elif cells == (n, n):
         condensed = _upper_triangle(values, conditions)
     else:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import xarray as xr
 from numpy.typing import ArrayLike
 
 from ..core import netcdf
@@ -51,6 +50,24 @@ class RDMs:
         metric: str | None = None,
         notes: Iterable[str] = (),
     ) -> None:
+        self._adopt(*self._checked(values, conditions, dims, copy=True), metric, notes)
+
+    @classmethod
+    def owning(
+        cls,
+        values: np.ndarray,
+        conditions: Iterable[Any],
+        dims: Dims,
+        metric: str | None,
+        notes: Iterable[str],
+    ) -> RDMs:
+        """With every check but no copy, for values that nothing else holds, such as those just read."""
+        return cls.trusted(*cls._checked(values, conditions, dims, copy=False), metric, notes)
+
+    @staticmethod
+    def _checked(
+        values: ArrayLike, conditions: Iterable[Any], dims: Dims, *, copy: bool
+    ) -> tuple[np.ndarray, tuple[str, ...], dict[str, np.ndarray]]:
         labels = as_labels(conditions, "conditions")
         check_unique(labels, "Conditions")
         if len(labels) < 2:
@@ -62,12 +79,12 @@ class RDMs:
         values, ticks = by_label(
             values, labels, dict(dims) if isinstance(dims, Mapping) else dict.fromkeys(names)
         )
-        condensed = condense(as_numbers(values, "RDM values"), labels, names)
+        condensed = condense(as_numbers(values, "RDM values"), labels, names, copy)
         coords = {
             name: axis_labels(name, ticks[name], size)
             for name, size in zip(names, condensed.shape, strict=False)
         }
-        self._adopt(condensed, labels, coords, metric, notes)
+        return condensed, labels, coords
 
     def _adopt(
         self,
@@ -220,9 +237,11 @@ class RDMs:
         if suffix in _NOT_WRITTEN:
             warn(f"{path}: is written as netCDF; other programs' formats are {listing(WRITERS)}.")
         attrs = {"notes": json.dumps(self.notes)} | ({"metric": self.metric} if self.metric else {})
-        coords = {**self.coords, "condition": list(self.conditions)}
-        data = xr.Dataset({"dissimilarity": ((*self.dims, "pair"), self.values)}, coords, attrs)
-        netcdf.save(data, path, "RDMs")
+        coords = {**self.coords, "condition": np.array(self.conditions, object)}
+        variables = {"dissimilarity": ((*self.dims, "pair"), self.values)}
+        netcdf.save_arrays(
+            variables | {dim: ((dim,), own) for dim, own in coords.items()}, attrs, path, "RDMs"
+        )
 
     @classmethod
     def load(cls, path: PathLike) -> RDMs:
@@ -247,7 +266,8 @@ class RDMs:
         if not all(hasattr(rdms, name) for name in FIELDS):
             raise InputError(f"from_rsatoolbox needs rsatoolbox's RDMs; got {type(rdms).__name__}.")
         stated = stated_conditions(None, conditions)
-        entries = described({name: getattr(rdms, name) for name in FIELDS})
+        fields = {name: getattr(rdms, name) for name in FIELDS}
+        entries = described(fields | {"dissimilarities": np.array(rdms.dissimilarities)})
         return in_stated_order(interpret(entries, stated, "The rsatoolbox object"), stated)
 
     @classmethod

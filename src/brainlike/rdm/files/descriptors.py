@@ -30,13 +30,11 @@ def crossed(
     descriptors: Mapping[str, np.ndarray], count: int, n_pairs: int, dims: Sequence[str] | None = None
 ) -> tuple[np.ndarray, dict[str, np.ndarray], list[str]]:
     """Each RDM's flat place on the axes, their labels, and notes. `dims` are the axes that we wrote."""
-    if dims is not None and set(dims) <= set(descriptors) and _distinct(descriptors, dims) == count:
-        chosen = {dim: dim for dim in dims}
-    else:
-        chosen = _telling(descriptors)
+    as_written = dims is not None and set(dims) <= set(descriptors) and _distinct(descriptors, dims) == count
+    chosen = {dim: dim for dim in dims or ()} if as_written else _telling(descriptors)
     if not chosen:
         return np.arange(count), {"subject": np.arange(1, count + 1)} if count > 1 else {}, []
-    if _distinct(descriptors, list(chosen.values())) < count:
+    if not as_written and _distinct(descriptors, list(chosen.values())) < count:
         raise InputError(
             f"Some of its {count} RDMs have the same {listing(chosen.values())}; label them apart, as by "
             "session, or average them."
@@ -58,7 +56,8 @@ def crossed(
 
 
 def _distinct(descriptors: Mapping[str, np.ndarray], names: Sequence[str]) -> int:
-    return len(set(zip(*(descriptors[name].tolist() for name in names), strict=True))) or 1
+    columns = [descriptors[name].tolist() for name in names]
+    return len(set(columns[0] if len(columns) == 1 else zip(*columns, strict=True))) or 1
 
 
 def _telling(descriptors: Mapping[str, np.ndarray]) -> dict[str, str]:

@@ -1,6 +1,8 @@
 """HDF5 files: rsatoolbox's layout, and plain datasets."""
 
+import json
 from collections.abc import Mapping
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -9,20 +11,33 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...core.memory import check_size
+from ...core.netcdf import FORMAT_VERSION
 from ..rdms import RDMs
 from .toolbox import as_fields, described
 from .variables import Variables
 
 # The release whose layout `write_hdf5` follows.
 _TOOLBOX_VERSION = "1.0.0"
+# What netCDF itself notes on a variable. Any other attribute may change what the stored numbers mean.
+_BOOKKEEPING = {
+    *("CLASS", "NAME", "REFERENCE_LIST", "DIMENSION_LIST"),
+    *("_Netcdf4Dimid", "_Netcdf4Coordinates", "_FillValue"),
+}
+Nodes = dict[str, h5py.Group | h5py.Dataset]
+
+
+def _nodes_in(file: h5py.File) -> Nodes:
+    """Everything by its path, if the arrays fit in memory: a tiny file can state any size."""
+    found: Nodes = {}
+    file.visititems(found.__setitem__)
+    arrays = (node for node in found.values() if isinstance(node, h5py.Dataset))
+    check_size("Its arrays", sum(prod(one.shape or ()) * max(one.dtype.itemsize, 8) for one in arrays))
+    return found
 
 
 def datasets_in(file: h5py.File) -> dict[str, h5py.Dataset]:
-    """Every dataset, once it is known that they fit in memory: a tiny file can state any size."""
-    found = {}
-    file.visititems(lambda name, node: found.update({name: node} if isinstance(node, h5py.Dataset) else {}))
-    check_size("Its arrays", sum((one.size or 0) * max(one.dtype.itemsize, 8) for one in found.values()))
-    return found
+    """Every dataset, if they fit in memory."""
+    return {name: node for name, node in _nodes_in(file).items() if isinstance(node, h5py.Dataset)}
 
 
 def is_own_netcdf(path: Path) -> bool:
@@ -37,17 +52,49 @@ def is_own_netcdf(path: Path) -> bool:
 
 
 def read_netcdf(path: Path) -> Variables:
-    if is_own_netcdf(path):
+    if h5py.is_hdf5(path):
         with h5py.File(path, "r") as file:
-            datasets_in(file)
+            if "brainlike_format" in file.attrs:
+                return _own_rdms(file, path)
     return {path.stem: RDMs.from_netcdf(path)}
+
+
+def _own_rdms(file: h5py.File, path: Path) -> Variables:
+    """xarray is far slower, and is needed only to decode a file that another program has repacked."""
+    datasets, attrs = datasets_in(file), file.attrs
+    notes, metric = attrs.get("notes"), attrs.get("metric")
+    if (
+        attrs["brainlike_format"] == "RDMs"
+        and attrs["format_version"] == FORMAT_VERSION
+        and isinstance(notes, str)
+        and isinstance(metric, str | None)
+        and all(map(_is_unencoded, datasets.values()))
+    ):
+        values = datasets["dissimilarity"]
+        dims = [axis[0].name.removeprefix("/") for axis in list(values.dims)[:-1]]
+        if all("_Netcdf4Coordinates" in datasets[dim].attrs for dim in dims):  # Else an axis lost its labels.
+            coords, conditions = {dim: _values(datasets[dim]) for dim in dims}, _values(datasets["condition"])
+            return {path.stem: RDMs.owning(values[()], conditions, coords, metric, json.loads(notes))}
+    return {path.stem: RDMs.from_netcdf(path)}
+
+
+def _is_unencoded(variable: h5py.Dataset) -> bool:
+    names = set(variable.attrs)
+    if not names <= _BOOKKEEPING or variable.dtype.kind not in "iufO":
+        return False
+    return "_FillValue" not in names or (
+        variable.dtype.kind == "f" and np.isnan(variable.attrs["_FillValue"]).all()
+    )
 
 
 def read_hdf5(path: Path) -> Variables:
     with h5py.File(path, "r") as file:
-        datasets = datasets_in(file)
+        if "brainlike_format" in file.attrs:
+            return _own_rdms(file, path)
+        nodes = _nodes_in(file)
+        datasets = {name: node for name, node in nodes.items() if isinstance(node, h5py.Dataset)}
         if "dissimilarities" in datasets and "pattern_descriptors" in file:
-            return {path.stem: described(_members(file))}
+            return {path.stem: described(_members(file, nodes))}
         if "rsatoolbox_version" in file.attrs:
             raise InputError(
                 "Is an rsatoolbox file of data, kernels or results, not of RDMs; save an RDMs object."
@@ -59,15 +106,19 @@ def _values(node: h5py.Dataset) -> Any:
     if node.shape is None:
         return None
     if h5py.check_string_dtype(node.dtype):
-        return np.array(node.asstr("utf-8")[()], dtype=str)
+        stored = np.asarray(node[()], object)
+        return np.array([text.decode() for text in stored.flat], str).reshape(stored.shape)
     return node[()]
 
 
-def _members(group: h5py.Group) -> Any:
-    found = {
-        name: _members(node) if isinstance(node, h5py.Group) else _values(node)
-        for name, node in group.items()
-    } | dict(group.attrs)
+def _members(group: h5py.Group, opened: Nodes, prefix: str = "") -> Any:
+    found = {}
+    for name in group:
+        node = opened[prefix + name] if prefix + name in opened else group[name]  # Links are not among them.
+        found[name] = (
+            _members(node, opened, f"{prefix}{name}/") if isinstance(node, h5py.Group) else _values(node)
+        )
+    found |= group.attrs
     # rsatoolbox stores a ragged list as a group with the members 0, 1, 2, ...
     numbers = list(map(str, range(len(found))))
     return [found[number] for number in numbers] if found and set(found) == set(numbers) else found

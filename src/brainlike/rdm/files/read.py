@@ -226,7 +226,9 @@ def in_stated_order(rdms: RDMs, stated: Stated | None) -> RDMs:
 def read_variables(path: Path, readers: Readers) -> Variables:
     if not path.is_file():
         raise InputError("Is a folder; give a file." if path.is_dir() else "No such file.")
-    reader = read_netcdf if is_own_netcdf(path) else readers.get(path.suffix.lower())
+    reader = readers.get(path.suffix.lower())
+    if reader not in (read_netcdf, read_hdf5) and is_own_netcdf(path):  # Those two see it for themselves.
+        reader = read_netcdf
     if reader is None and path.suffix.lower() in _PICKLES:
         raise InputError(
             "Is a pickle, which can run code and is never loaded. If you trust it, load it yourself and save "

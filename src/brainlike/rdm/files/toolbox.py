@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -81,15 +82,17 @@ def _per_entry(descriptors: Mapping[str, Any], count: int) -> dict[str, np.ndarr
 
 
 def interpret(entries: Described, stated: Stated | None, source: str) -> RDMs:
-    """`source` names the file or object in notes."""
+    """`source` names the file or object in notes. The result may keep the entries' values."""
     labels, notes = _conditions(entries, stated)
     descriptors = {name: one for name, one in entries.per_rdm.items() if name != "index"}
     places, coords, gaps = crossed(descriptors, len(entries.values), entries.values.shape[1], entries.dims)
     shape = [len(own) for own in coords.values()]
-    values = np.full((int(np.prod(shape)), entries.values.shape[1]), np.nan)
-    values[places] = entries.values
+    values = entries.values
+    if values.dtype != np.float64 or not np.array_equal(places, np.arange(prod(shape))):
+        values = np.full((prod(shape), values.shape[1]), np.nan)
+        values[places] = entries.values
     notes = [*entries.notes, *(f"{source} {note}." for note in notes + gaps)]
-    return RDMs(values.reshape(*shape, -1), labels, coords, metric=entries.metric, notes=notes)
+    return RDMs.owning(values.reshape(*shape, -1), labels, coords, entries.metric, notes)
 
 
 def _conditions(entries: Described, stated: Stated | None) -> tuple[tuple[str, ...], list[str]]:
