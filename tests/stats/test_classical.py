@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 import xarray as xr
 from scipy import linalg, stats
+from statsmodels.formula.api import ols
+from statsmodels.stats.anova import anova_lm
 from statsmodels.stats.multitest import multipletests
 
 import brainlike as bl
@@ -134,6 +136,18 @@ def test_anova_has_type_two_sums_of_squares(rng):
     assert found["effect"].tolist() == ["net depth", "back-ground", "net depth x back-ground"]
     np.testing.assert_allclose(found[["F", "p"]].T, [f, stats.f.sf(f, [2, 3, 6], 45)])
     np.testing.assert_allclose(found["partial_eta_squared"], squares / (squares + left(cells)))
+
+
+def test_unbalanced_anovas_equal_statsmodels(rng):
+    cells = pd.MultiIndex.from_product([range(2), range(3), range(4), range(2)], names=[*"abc", "half"])
+    table = cells.repeat(rng.integers(1, 4, len(cells))).to_frame(index=False).sample(frac=1, random_state=0)
+    table["score"] = rng.normal(table["a"] * table["b"])
+    found = anova(table, [*"abc"], over=None, by="half")
+    for half, own in table.groupby("half"):
+        expected = anova_lm(ols("score ~ C(a) * C(b) * C(c)", own).fit(), typ=2).iloc[:-1]
+        np.testing.assert_allclose(
+            found[found["half"] == half][["F", "dof", "p"]], expected[["F", "df", "PR(>F)"]], 1e-9
+        )
 
 
 def test_repeated_anova_keeps_a_factor_named_after_the_subject(rng):

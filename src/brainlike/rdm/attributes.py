@@ -61,7 +61,10 @@ def column_numbers(column: pd.Series) -> np.ndarray:
     """Finite float64 values, with NaN where one is missing."""
     if str(column.dtype).lower() in ("float16", "float32"):
         column = column.astype(str)  # Widened as bits, 0.1 would become 0.10000000149 and split ties.
-    numbers = as_numbers(column.to_numpy(object, na_value=np.nan), f"Column {column.name!r}")
+    cells = (
+        column.to_numpy(copy=True) if column.dtype == np.float64 else column.to_numpy(object, na_value=np.nan)
+    )
+    numbers = as_numbers(cells, f"Column {column.name!r}")
     if np.isinf(numbers).any():
         raise InputError(f"Column {column.name!r} includes infinity; mark a missing value with NaN.")
     return numbers

@@ -1,6 +1,7 @@
 """Analyses of variance. They cover new samples of `over` only."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 from itertools import combinations
 from math import prod
 from typing import Any
@@ -16,10 +17,11 @@ from .long_tables import (
     NO_DIFFERENCE,
     NO_VARIANCE,
     Data,
+    LongTable,
+    first_rows,
     long_table,
-    places_of,
     result_table,
-    row_title,
+    rows_by_group,
 )
 
 
@@ -46,7 +48,7 @@ def repeated_anova(
 
 
 def _anovas(
-    analyse: Callable[[pd.DataFrame, list[str]], Iterator[dict[str, Any]]],
+    analyse: Callable[[np.ndarray, tuple[int, ...], np.ndarray], Iterator[dict[str, Any]]],
     data: Data,
     factors: list[str],
     over: str | None,
@@ -55,70 +57,80 @@ def _anovas(
 ) -> pd.DataFrame:
     if not factors:
         raise InputError("An ANOVA needs at least one factor.")
-    table, values = long_table(data, [*by, *factors], over, value)
-    place, places = places_of(table, by)
-    effects = [" x ".join(term) for term in _terms(factors)]
-    # Our own names: formulas break on spaces.
-    names = {name: f"f{i}" for i, name in enumerate(factors)}
-    crossed = factors
-    if over and analyse is _within:
-        names[over], crossed = "unit", [over, *factors]
-    rows: list[dict[str, Any]] = []
-    for i in range(len(places)):
-        _check_complete(table[place == i], ~np.isnan(values[place == i]), crossed, places.iloc[i:])
-        kept = (place == i) & ~np.isnan(values)
-        design = pd.DataFrame({new: pd.factorize(table[old][kept])[0] for old, new in names.items()})
-        design["y"] = (values[kept] - values[kept].mean()) / (np.abs(values[kept]).max() or 1)
+    table = long_table(data, [*by, *factors], over, value)
+    crossed = [over, *factors] if over and analyse is _within else factors
+    place = table.groups(by)
+    found: list[dict[str, Any]] = []
+    for rows in rows_by_group(place):
+        cells, shape, values = _complete_design(table, rows, crossed, by)
         with np.errstate(divide="ignore", invalid="ignore"):
-            rows += analyse(design, [names[name] for name in factors])
-    results = pd.DataFrame(rows).astype({"dof": int, "dof_error": int})
-    results.insert(0, "effect", effects * len(places))
+            found += analyse(cells, shape, (values - values.mean()) / (np.abs(values).max() or 1))
+    effects = [" x ".join(term) for term in _terms(factors)]
+    results: dict[str, Any] = {"effect": effects * (len(found) // len(effects))}
+    results |= {name: np.array([row[name] for row in found]) for name in found[0]}
     results["partial_eta_squared"] = 1 - 1 / (1 + results["F"] * results["dof"] / results["dof_error"])
-    return result_table(places.loc[places.index.repeat(len(effects))].reset_index(drop=True), results, over)
+    return result_table(table, by, first_rows(place).repeat(len(effects)), results, over)
 
 
-def _terms(factors: list[str]) -> list[tuple[str, ...]]:
+def _terms(factors: Sequence[Any]) -> list[tuple[Any, ...]]:
     return [term for size in range(1, len(factors) + 1) for term in combinations(factors, size)]
 
 
-def _check_complete(
-    table: pd.DataFrame, present: np.ndarray, crossed: list[str], place: pd.DataFrame
-) -> None:
-    at = f" at {title}" if (title := row_title(place)) else ""
-    levels = [table[name].unique() for name in crossed]
-    for name, found in zip(crossed, levels, strict=True):
-        if len(found) < 2:
-            raise InputError(f"An ANOVA needs at least 2 levels of {name!r}; got 1{at}.")
-    cells = pd.MultiIndex.from_product(levels, names=crossed)
-    empty = cells[~cells.isin(pd.MultiIndex.from_frame(table[crossed][present]))]
-    if len(empty):
-        raise InputError(
-            f"An ANOVA needs a value in every cell; there is none for {row_title(empty.to_frame())}{at}."
+def _complete_design(
+    table: LongTable, rows: np.ndarray, crossed: list[str], by: list[str]
+) -> tuple[np.ndarray, tuple[int, ...], np.ndarray]:
+    """For those of these rows that have a value: their flat cells, the design's shape, and the values."""
+
+    def place() -> str:
+        return f" at {table.title(by, rows[0])}" if by else ""
+
+    codes = [pd.factorize(table.codes[name][rows])[0] for name in crossed]
+    shape = tuple(int(own.max()) + 1 for own in codes)
+    if 1 in shape:
+        raise InputError(f"An ANOVA needs at least 2 levels of {crossed[shape.index(1)]!r}; got 1{place()}.")
+    present = ~np.isnan(table.values[rows])
+    cells = np.ravel_multi_index(codes, shape)[present]
+    if len(filled := np.unique(cells)) < prod(shape):
+        empty = np.unravel_index(np.count_nonzero(filled == np.arange(len(filled))), shape)
+        title = ", ".join(
+            table.title([name], rows[first_rows(own)[level]])
+            for name, own, level in zip(crossed, codes, empty, strict=True)
         )
+        raise InputError(f"An ANOVA needs a value in every cell; there is none for {title}{place()}.")
+    return cells, shape, table.values[rows[present]]
 
 
-def _between(design: pd.DataFrame, factors: list[str]) -> Iterator[dict[str, Any]]:
-    from statsmodels.formula.api import ols
-    from statsmodels.stats.anova import anova_lm
-
-    if not design.duplicated(factors).any():
+def _between(cells: np.ndarray, shape: tuple[int, ...], values: np.ndarray) -> Iterator[dict[str, Any]]:
+    counts = np.bincount(cells)
+    if not (dof_error := len(values) - len(counts)):
         raise InputError("An ANOVA needs at least 2 values in some cell, to measure the noise; each has 1.")
-    fit = ols("y ~ " + " * ".join(f"C({name})" for name in factors), design).fit()
-    noiseless = np.abs(fit.resid).max() <= NEGLIGIBLE
-    # Without noise, type II's covariance is singular; sequential sums still tell which effects are absent.
-    table = anova_lm(fit, typ=1 if noiseless else 2)
-    for term in _terms(factors):
-        row = table.loc[":".join(f"C({name})" for name in term)]
-        result = {"F": row["F"], "dof": row["df"], "dof_error": fit.df_resid, "p": row["PR(>F)"], "note": ""}
-        yield result | (_noiseless(row["sum_sq"] <= len(design) * NEGLIGIBLE**2) if noiseless else {})
+    means = np.bincount(cells, values) / counts
+    errors = values - means[cells]
+    terms = _terms(range(len(shape)))
+    dummies = {
+        term: reduce(
+            np.kron, [np.eye(n)[:, 1:] if i in term else np.ones((n, 1)) for i, n in enumerate(shape)]
+        )
+        for term in [(), *terms]
+    }
+    for term in terms:
+        # Type II: what a term adds to all that do not contain it. Cell means, weighted, stand for the values.
+        others = [columns for other, columns in dummies.items() if not set(term) <= set(other)]
+        design = np.column_stack([*others, dummies[term], means]) * np.sqrt(counts)[:, None]
+        dof, n_columns = dummies[term].shape[1], design.shape[1] - 1
+        squares = np.square(np.linalg.qr(design, "r")[n_columns - dof : n_columns, -1]).sum()
+        f = squares / dof / (np.square(errors).sum() / dof_error)
+        result = {"F": f, "dof": dof, "dof_error": dof_error, "p": fdtrc(dof, dof_error, f), "note": ""}
+        if np.abs(errors).max() <= NEGLIGIBLE:
+            result |= _noiseless(squares <= len(values) * NEGLIGIBLE**2)
+        yield result
 
 
-def _within(design: pd.DataFrame, factors: list[str]) -> Iterator[dict[str, Any]]:
-    codes = design[["unit", *factors]].to_numpy()
-    cube = np.empty(codes.max(0) + 1)
-    cube[tuple(codes.T)] = design["y"]
-    for term in _terms(factors):
-        axes = [1 + factors.index(name) for name in term]
+def _within(cells: np.ndarray, shape: tuple[int, ...], values: np.ndarray) -> Iterator[dict[str, Any]]:
+    """The first axis is the sample."""
+    cube = np.empty(shape)
+    cube.flat[cells] = values
+    for axes in _terms(range(1, len(shape))):
         effect = cube.mean(tuple(axis for axis in range(1, cube.ndim) if axis not in axes), keepdims=True)
         for axis in axes:
             effect = effect - effect.mean(axis, keepdims=True)

@@ -2,32 +2,35 @@
 
 import warnings
 from collections.abc import Sequence
-from itertools import combinations
 from math import comb
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import stats
+from scipy.special import stdtr
 
 from ..core.columns import Names, as_names
 from ..core.errors import InputError, check_choice, listing
 from ..core.labels import check_unique, positions
 from ..rdm.attributes import tied_differences
+from ..rdm.pairs import pair_indices
 from .corrections import fdr
 from .long_tables import (
     NEGLIGIBLE,
     NO_DIFFERENCE,
     NO_VARIANCE,
     Data,
+    LongTable,
+    first_rows,
     long_table,
-    places_of,
     result_table,
-    row_title,
+    rows_by_group,
 )
 
 _TESTS = ("mann-whitney", "wilcoxon", "t", "welch", "paired-t")
 _PAIRED = ("wilcoxon", "paired-t")
+_RANKED = ("mann-whitney", "wilcoxon")
 
 
 def pairwise_tests(
@@ -55,33 +58,40 @@ def pairwise_tests(
         check_choice("family", name, by)
     if over is None and test in _PAIRED:
         raise InputError(f"{test!r} is a paired test: `over` must name the column that pairs the values.")
-    table, values = long_table(data, [*by, factor], over, value)
-    level, levels = pd.factorize(table[factor])
+    table = long_table(data, [*by, factor], over, value)
+    level, place = table.codes[factor], table.groups(by)
+    levels = table.columns[factor].array.take(first_rows(level))
     chosen = _pairs(pairs, levels.tolist(), factor)
-    place, places = places_of(table, by)
-    unit = pd.factorize(table[over])[0] if over else table.groupby([place, level]).cumcount().to_numpy()
-    cube = np.full((len(places), len(levels), unit.max() + 1), np.nan)
-    cube[place, level, unit] = values
-    if test in _PAIRED:
-        labels = np.full(cube.shape, None)
-        labels[place, level, unit] = table[over].tolist()
-        _check_paired(labels, chosen, f"labels of {over!r}", [f"{factor} {name}" for name in levels], places)
+    unit = table.codes[over] if over else _places_within(table.groups([*by, factor]))
+    rows = np.full((place.max() + 1, len(levels), unit.max() + 1), -1)
+    rows[place, level, unit] = np.arange(len(unit))
+    if over and test in _PAIRED and rows.size > len(unit):
+        _check_paired(table, rows, chosen, over, by, [f"{factor} {name}" for name in levels])
 
+    cube = np.append(table.values, np.nan)[rows]
     first, second = (cube[:, side].reshape(-1, cube.shape[-1]) for side in chosen.T)
-    results = pd.DataFrame({"first": np.tile(levels[chosen[:, 0]], len(places))})
-    results["second"] = np.tile(levels[chosen[:, 1]], len(places))
-    results = results.assign(**_test_rows(first, second, test, tail))
-    where = places.loc[places.index.repeat(len(chosen))].reset_index(drop=True)
-    families = results["p"].groupby(places_of(where, family)[0])
+    names = np.asarray(levels)[np.tile(chosen, (len(cube), 1))]
+    results: dict[str, Any] = {"first": names[:, 0].copy(), "second": names[:, 1].copy()}
+    results |= _test_rows(first, second, test, tail)
+    where = first_rows(place).repeat(len(chosen))
     scope = f" within {', '.join(family)}" if family else ", the whole table"
-    results["p_fdr"] = families.transform(fdr)
-    results["family"] = families.transform("count").astype(str) + f" tests{scope}"
-    return result_table(where, results.assign(test=test, tail=tail), over)
+    adjusted, families = np.empty(len(where)), np.empty(len(where), object)
+    for members in rows_by_group(table.groups(family)[where]):
+        adjusted[members] = fdr(p := results["p"][members])
+        families[members] = f"{np.count_nonzero(~np.isnan(p))} tests{scope}"
+    results |= {"p_fdr": adjusted, "family": families, "test": test, "tail": tail}
+    return result_table(table, by, where, results, over)
+
+
+def _places_within(groups: np.ndarray) -> np.ndarray:
+    return pd.Series(groups).groupby(groups).cumcount().to_numpy()
 
 
 def _pairs(pairs: Sequence[tuple[Any, Any]] | None, levels: list[Any], factor: str) -> np.ndarray:
     """(pair, 2) positions among the levels."""
-    wanted = list(combinations(levels, 2) if pairs is None else pairs)
+    if pairs is None and len(levels) > 1:
+        return np.column_stack(pair_indices(len(levels)))
+    wanted = [] if pairs is None else list(pairs)
     known = f"The levels of {factor!r}: {listing(levels, 20)}."
     if not wanted:
         raise InputError(f"There is no pair of levels to test. {known}")
@@ -95,32 +105,36 @@ def _pairs(pairs: Sequence[tuple[Any, Any]] | None, levels: list[Any], factor: s
 
 
 def _check_paired(
-    labels: np.ndarray, pairs: np.ndarray, what: str, sides: list[str], places: pd.DataFrame
+    table: LongTable, rows: np.ndarray, pairs: np.ndarray, over: str, by: list[str], sides: list[str]
 ) -> None:
-    """`labels` (place, level, unit) is None where there was no row."""
-    absent = pd.isna(labels)
-    if len(unequal := np.argwhere((absent[:, pairs[:, 0]] != absent[:, pairs[:, 1]]).any(-1))):
+    """`rows` (place, level, unit) is -1 where the table has none."""
+    there = rows >= 0
+    if len(unequal := np.argwhere((there[:, pairs[:, 0]] != there[:, pairs[:, 1]]).any(-1))):
         place, (a, b) = unequal[0, 0], pairs[unequal[0, 1]]
-        first, second = (labels[place, level][~absent[place, level]].tolist() for level in (a, b))
-        at = row_title(places.iloc[place:])
-        positions(first, second, f"{what} at {at}" if at else what, (sides[a], sides[b]))
+        labels = table.columns[over]
+        first, second = (labels.take(rows[place, level][there[place, level]]).tolist() for level in (a, b))
+        at = f" at {table.title(by, rows[place].max())}" if by else ""
+        positions(first, second, f"labels of {over!r}{at}", (sides[a], sides[b]))
 
 
 def _test_rows(x: np.ndarray, y: np.ndarray, test: str, tail: str) -> dict[str, np.ndarray]:
     """Test each row of x (row, unit) against that of y. NaN is a missing value."""
     paired = test in _PAIRED
-    scale = np.nan_to_num(np.fmax.reduce(np.abs(np.hstack([x, y])), 1))
+    scale = np.fmax.reduce(np.abs(np.hstack([x, y])), 1, initial=0)
     # Sorting moves what is missing to the end, so that rows of equal counts stack.
-    samples = [np.sort(tied_differences(x, y))] if paired else [np.sort(x), np.sort(y)]
+    samples = [tied_differences(x, y) if test in _RANKED else x - y] if paired else [x, y]
+    samples = [np.sort(sample) for sample in samples]
     counts = np.column_stack([(~np.isnan(sample)).sum(1) for sample in samples])
-    pooled = np.column_stack([np.zeros(len(x)), np.abs(samples[0])]) if paired else np.hstack(samples)
-    tied = (np.diff(np.sort(pooled)) == 0).any(1)
+    tied = np.zeros(len(x), bool)
+    if test in _RANKED:
+        pooled = np.column_stack([np.zeros(len(x)), np.abs(samples[0])]) if paired else np.hstack(samples)
+        tied = (np.diff(np.sort(pooled)) == 0).any(1)
     difference, statistic, dof, p = np.full((4, len(x)), np.nan)
     note = np.full(len(x), "", object)
     # SciPy chooses between exact and approximate p values once per call, so a call gets rows of one kind.
-    kinds, kind = np.unique(np.column_stack([counts, tied]), axis=0, return_inverse=True)
-    for i, (*sizes, has_ties) in enumerate(kinds):
-        rows = np.flatnonzero(kind.ravel() == i)
+    kind = 2 * (counts[:, 0] * (x.shape[1] + 1) + counts[:, -1]) + tied
+    for rows in rows_by_group(pd.factorize(kind)[0]):
+        sizes, has_ties = counts[rows[0]].tolist(), tied[rows[0]]
         if min(sizes) < 2:
             note[rows] = f"Too few values: the test needs at least 2 {'pairs' if paired else 'on each side'}."
             continue
@@ -132,12 +146,12 @@ def _test_rows(x: np.ndarray, y: np.ndarray, test: str, tail: str) -> dict[str, 
         note[rows] = _lack_of_power(sizes, test, tail)
         flat = np.max([np.ptp(sample, axis=1) for sample in block], 0) <= NEGLIGIBLE * scale[rows]
         same = flat & (np.abs(difference[rows]) <= NEGLIGIBLE * scale[rows])
-        if test not in ("mann-whitney", "wilcoxon"):
+        if test not in _RANKED:
             statistic[rows[flat]], p[rows[flat]], note[rows[flat]] = np.nan, np.nan, NO_VARIANCE
             statistic[rows[same]], dof[rows[flat]] = 0, sum(sizes) - len(sizes)
         p[rows[same]], note[rows[same]] = 1, NO_DIFFERENCE
-    columns = {"n_first": counts[:, 0], "n_second": counts[:, -1], "difference": difference}
-    columns |= {"statistic": statistic} | ({} if test in ("mann-whitney", "wilcoxon") else {"dof": dof})
+    columns = {"n_first": counts[:, 0], "n_second": counts[:, -1].copy(), "difference": difference}
+    columns |= {"statistic": statistic} | ({} if test in _RANKED else {"dof": dof})
     return columns | {"p": p, "note": note}
 
 
@@ -159,8 +173,11 @@ def _call_scipy(samples: list[np.ndarray], test: str, tail: str, tied: bool) -> 
         return stats.wilcoxon(*samples, method="asymptotic", **options).statistic, np.nan, flips.pvalue
     elif test == "wilcoxon":
         result = stats.wilcoxon(*samples, **options)
-    elif test == "paired-t":
-        result = stats.ttest_1samp(*samples, 0, **options)
+    elif test == "paired-t":  # SciPy's handling of the arguments would take longer than all the rest.
+        dof = samples[0].shape[1] - 1
+        t = samples[0].mean(1) / (samples[0].std(1) / np.sqrt(dof))
+        lower = {"two-sided": -np.abs(t), "greater": -t, "less": t}[tail]
+        return t, dof, stdtr(dof, lower) * (2 if tail == "two-sided" else 1)
     else:
         result = stats.ttest_ind(*samples, equal_var=test == "t", **options)
     return result.statistic, getattr(result, "df", np.nan), result.pvalue
