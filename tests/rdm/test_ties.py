@@ -7,6 +7,7 @@ from scipy.spatial.distance import pdist
 
 import brainlike as bl
 from brainlike.rdm import distances
+from brainlike.rdm.compute import compute_rdms
 from brainlike.rdm.distances import restore_ties
 
 
@@ -45,7 +46,7 @@ def test_discrete_patterns_tie_with_no_sort(metric, n_channels, step, monkeypatc
     codes = np.random.default_rng(0).integers(-20, 20, (130, n_channels))
     codes = codes[np.ptp(codes, axis=1) > 0]
     monkeypatch.delattr(distances, "restore_ties")
-    values = bl.compute_rdms(codes * step, range(len(codes)), metric=metric).values
+    values = compute_rdms(codes * step, range(len(codes)), metric=metric).values
     expected = pdist(codes * step, metric) / (n_channels if metric == "sqeuclidean" else 1)
     np.testing.assert_allclose(values, expected, 1e-13, 1e-14)
     assert np.unique(values, return_inverse=True)[1].tolist() == true_ranks(codes, metric)
@@ -53,7 +54,7 @@ def test_discrete_patterns_tie_with_no_sort(metric, n_channels, step, monkeypatc
 
 def test_one_float32_channel_gives_exact_differences():
     places = np.random.default_rng(0).normal(size=(110, 1)).astype(np.float32)
-    values = bl.compute_rdms(places, range(110), metric="sqeuclidean").values
+    values = compute_rdms(places, range(110), metric="sqeuclidean").values
     np.testing.assert_array_equal(values, pdist(places, "sqeuclidean"))
 
 
@@ -65,7 +66,7 @@ def test_each_time_is_discrete_or_not_on_its_own(metric):
     nearly[-1, 0] += 1e-11
     faint[-1] *= 1e-18
     samples = [codes, nearly, faint, rng.normal(size=codes.shape), 1e7 * codes + 1, 5 * codes + 2]
-    found = bl.compute_rdms(np.stack(samples, -1), range(110), metric=metric).values
+    found = compute_rdms(np.stack(samples, -1), range(110), metric=metric).values
     for values, sample in zip(found, samples, strict=True):
         expected = pdist(sample, metric) / (4 if metric == "sqeuclidean" else 1)
         np.testing.assert_allclose(values, expected, 0, 1e-13 * max(expected.max() / 4, 1))
@@ -76,5 +77,5 @@ def test_a_flat_discrete_pattern_has_no_angle(metric):
     codes = np.random.default_rng(0).integers(3, size=(110, 3)) + np.array([0, 5, 0])
     codes[7] = 0
     with pytest.warns(bl.BrainlikeWarning, match="109 of 5995 distances are missing"):
-        square = bl.compute_rdms(codes, range(110), metric=metric).square()
+        square = compute_rdms(codes, range(110), metric=metric).square()
     assert np.isnan(np.delete(square[7], 7)).all()

@@ -38,7 +38,8 @@ def weighted_cell_means(
     totals = np.empty((len(weights), n_cells))
     rows = np.ascontiguousarray(trials).reshape(len(trials), -1)
     rows.flags.writeable = False
-    _average_weighted(rows, cells, np.ascontiguousarray(weights, np.float64), means, totals)
+    room = np.empty((n_cells, len(rows)), np.intp), np.empty(n_cells, np.intp), np.empty(rows.shape[1])
+    _average_weighted(rows, cells, np.ascontiguousarray(weights, np.float64), *room, means, totals)
     return means, totals
 
 
@@ -70,16 +71,21 @@ def _sum_cells(trials: np.ndarray, order: np.ndarray, counts: np.ndarray, sums: 
 
 @kernel
 def _average_weighted(
-    rows: np.ndarray, cells: np.ndarray, weights: np.ndarray, means: np.ndarray, totals: np.ndarray
+    rows: np.ndarray,
+    cells: np.ndarray,
+    weights: np.ndarray,
+    members: np.ndarray,
+    counts: np.ndarray,
+    total: np.ndarray,
+    means: np.ndarray,
+    totals: np.ndarray,
 ) -> None:
     n_draws, n_times, n_cells, n_channels = means.shape
-    members, counts = np.empty((n_cells, len(rows)), np.intp), np.empty(n_cells, np.intp)
-    total = np.empty(n_channels * n_times)
-    by_channel = total.reshape(n_channels, n_times)
     for draw in range(n_draws):
         for cell in range(n_cells):
             counts[cell] = totals[draw, cell] = 0
-        for trial, cell in enumerate(cells):
+        for trial in range(len(cells)):
+            cell = cells[trial]
             if weights[draw, trial] > 0:
                 members[cell, counts[cell]] = trial
                 counts[cell] += 1
@@ -89,7 +95,7 @@ def _average_weighted(
             scale = 1 / totals[draw, cell] if counts[cell] else 0.0
             for time in range(n_times):
                 for channel in range(n_channels):
-                    means[draw, time, cell, channel] = scale * by_channel[channel, time]
+                    means[draw, time, cell, channel] = scale * total[channel * n_times + time]
 
 
 @kernel_inner_strict

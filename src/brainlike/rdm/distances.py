@@ -86,14 +86,20 @@ def restore_ties(distances: np.ndarray, typical: np.ndarray) -> None:
     if distances.shape[1] < ALWAYS_SORTED:
         ascending = distances.copy()
         ascending.sort()
-        _merge_ties(distances, ascending, typical)
+        _merge_sorted(distances, ascending, typical)
         return
     # Sorting a large RDM costs more than computing it. Ties come from repeated patterns, which
     # show as a zero, or from discrete ones, which show in a sample.
     sample = np.sort(distances.take(_sample(distances.shape[1]), 1))
     close = np.diff(sample) <= _ROUNDING * (typical[:, None] + np.abs(sample[:, 1:]))
     for row in np.flatnonzero(close.any(1) | (distances == 0).any(1)):
-        _merge_ties(distances[row : row + 1], np.sort(distances[row : row + 1]), typical[row : row + 1])
+        _merge_sorted(distances[row : row + 1], np.sort(distances[row : row + 1]), typical[row : row + 1])
+
+
+def _merge_sorted(distances: np.ndarray, ascending: np.ndarray, typical: np.ndarray) -> None:
+    table = np.empty((2, 0))
+    while n_slots := _merge_ties(distances, ascending, typical, table):
+        table = np.empty((2, n_slots))
 
 
 @lru_cache(maxsize=16)
@@ -181,7 +187,8 @@ def _fill_rows(
 
 
 @kernel
-def _merge_ties(distances: np.ndarray, ascending: np.ndarray, typical: np.ndarray) -> None:
+def _merge_ties(distances: np.ndarray, ascending: np.ndarray, typical: np.ndarray, table: np.ndarray) -> int:
+    """Returns 0, or the slots that `table` needs for a second call to finish the work."""
     for batch in range(len(distances)):
         row, ordered, size = distances[batch], ascending[batch], typical[batch]
         n_close = 0
@@ -195,7 +202,9 @@ def _merge_ties(distances: np.ndarray, ascending: np.ndarray, typical: np.ndarra
         bits = 12
         while 1 << bits < 4 * n_close:
             bits += 1
-        old, new = np.empty(1 << bits), np.empty(1 << bits)
+        if table.shape[1] < 1 << bits:
+            return 1 << bits
+        old, new = table[0, : 1 << bits], table[1]
         for k in range(len(old)):
             old[k] = np.nan
         # Each run of close values takes its lowest; measuring from there keeps runs from chaining.
@@ -211,6 +220,7 @@ def _merge_ties(distances: np.ndarray, ascending: np.ndarray, typical: np.ndarra
             slot = _slot(old, bits, row[k])
             if old[slot] == row[k]:
                 row[k] = new[slot]
+    return 0
 
 
 @kernel_inner
