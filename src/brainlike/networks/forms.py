@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import prod
+from math import gcd, prod
 
 import torch
 from torch import nn
@@ -13,10 +13,11 @@ from .preprocessing import is_standard
 from .running import device, named_layers, precision, replicate
 from .trace import Call
 
-# Fixed, so that no setting changes a digit. It also leaves vectorised loops no odd end to round otherwise.
-_BATCH = 32
-# Within these, an image costs less in arithmetic than in Python.
-_SMALL_OUTPUT, _SMALL_PRODUCTS = 2**16, 50e6
+# A batch shares out Python's time. Up to these sizes it stays in the cache, and wastes little on few images.
+_BATCHES = (32, 16, 8, 4)
+_BATCH_OUTPUT, _BATCH_PRODUCTS = 2**21, 5e9
+# Values in one turn of a vectorised loop. An odd end would go through other code, and round otherwise.
+_TURN = 32
 _WRITTEN_FOR_BATCHES = ("torch.nn.modules.", "torchvision.", "timm.", "brainlike.")
 
 
@@ -37,18 +38,19 @@ class Form:
 def forms(network: Network, calls: Sequence[Call]) -> list[Form]:
     """Those worth trying for a pass that makes these calls. The last is the network as it is written."""
     fast = device().type == "cpu" and precision(network.module) == torch.float32
-    batched = (
-        is_standard(network.preprocess) and _is_small(network.module, calls) and _is_stock(network.module)
+    batch = (
+        _batch(network.module, calls) if is_standard(network.preprocess) and _is_stock(network.module) else 1
     )
-    return list(dict.fromkeys([Form(fast, _BATCH if batched else 1), Form(fast), Form(False)]))
+    return list(dict.fromkeys([Form(fast, batch), Form(fast), Form(False)]))
 
 
-def _is_small(module: nn.Module, calls: Sequence[Call]) -> bool:
-    layers, products = named_layers(module), 0
-    for call in calls:
-        weight = layers[call.module]._parameters.get("weight")
-        products += prod(call.shape) * (0 if weight is None else prod(weight.shape[1:]))
-    return products <= _SMALL_PRODUCTS and all(prod(call.shape) <= _SMALL_OUTPUT for call in calls)
+def _batch(module: nn.Module, calls: Sequence[Call]) -> int:
+    """It depends on the network alone, so that no setting and no number of images changes a digit."""
+    layers, sizes = named_layers(module), [prod(call.shape) for call in calls]
+    weights = [layers[call.module]._parameters.get("weight") for call in calls]
+    products = sum(size * prod(w.shape[1:]) for size, w in zip(sizes, weights, strict=True) if w is not None)
+    most = min(_BATCH_OUTPUT / max(sizes), _BATCH_PRODUCTS / max(products, 1))
+    return next((batch for batch in _BATCHES if batch <= most and batch * gcd(*sizes) % _TURN == 0), 1)
 
 
 def _is_stock(module: nn.Module) -> bool:

@@ -42,7 +42,8 @@ class ImageRows:
             steps = None
 
         def keep(image: Image.Image) -> tuple[str | None, np.ndarray | None]:
-            return pixel_digest(image) if len(self.paths) > count else None, steps and steps.resized(image)
+            digest = pixel_digest(image) if len(self.paths) > count else None
+            return digest, steps.resized(image) if steps else None
 
         digests, resized = zip(*check_images(self.paths, keep), strict=True)
         shown = dict(zip(digests[:count], self.paths, strict=False))

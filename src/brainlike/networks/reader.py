@@ -119,6 +119,8 @@ class Reader:
                 self._idle.append(replica)
                 advance(new)
 
+        # Having freed a block this large, glibc keeps smaller ones instead of faulting them in anew.
+        torch.empty(31_000_000, dtype=torch.uint8, device="cpu")
         with evaluating(self.network.module):
             while True:
                 size = self._forms[0].batch
