@@ -166,6 +166,16 @@ def test_no_pair_leaks_into_its_own_prediction(rng, noise, intercept):
     assert not np.allclose(both[0, -1], both[1, -1])
 
 
+@pytest.mark.parametrize(("n", "n_predictors"), [(5, 2), (5, 4)])
+def test_rounding_cannot_add_a_predictor_to_an_exact_fit(rng, n, n_predictors):
+    x = rng.random((n_predictors, n * (n - 1) // 2))
+    y = x.mean(0) + 0.3 * rng.random((150, x.shape[1]))
+    y[np.arange(150), rng.integers(x.shape[1], size=150)] = np.nan
+    result = bl.predict_left_out(rdms(x, "component"), rdms(y, "subject"), intercept=True)
+    expected = [scipy_left_out(x, row, n, True) for row in y]
+    np.testing.assert_allclose(result.values, expected, rtol=1e-6, atol=1e-8)
+
+
 def test_left_out_axes_and_threads(rng, monkeypatch):
     x, y = geometry(rng, 7, 2, 5), geometry(rng, 7, 4, 5)
     monkeypatch.setenv("BRAINLIKE_THREADS", "3")

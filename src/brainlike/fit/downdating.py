@@ -16,6 +16,8 @@ from .nnls import FLAT, State, carry_on, fit_size, new_state, restart
 _LEAST_REMAINDER = 1e-4
 # An idle predictor with a slope this close to zero may offer another optimum.
 _NEAR_FLAT = 1e-9
+# A predictor with less than this share of its squares outside the others may have been let in by rounding.
+_LEAST_OWN = 1e-9
 _PANEL = PANEL_BYTES // 8
 _ROWS = 6
 
@@ -99,7 +101,8 @@ def _fit_each(
     for index in range(len(left_out)):
         length, n_training = _hold_out(sums, fold, left_out[index, 0], left_out[index, 1])
         if length >= 0:
-            sound[index] = _fit(sums, fold, state, weights[index], slopes[index], _NEAR_FLAT * length)
+            decided = _fit(sums, fold, state, weights[index], slopes[index], _NEAR_FLAT * length)
+            sound[index] = decided and _independent(sums, fold, state, n_training)
             offsets[index] = -fold.residuals[-1] / np.sqrt(n_training)
 
 
@@ -179,6 +182,16 @@ def _fit(
             undecided += (weights[j] == 0) & (fold.inverse_lengths[j] > 0) & (slopes[j] > -near_flat)
         if not promising or size == capacity:
             return undecided == 0
+
+
+@kernel_inner
+def _independent(sums: Sums, fold: _Fold, state: State, n_training: int) -> bool:
+    """Whether the training cells tell the weighted predictors apart. If not, their weights are arbitrary."""
+    for i in range(state.n_active[0]):
+        own = state.factor[i, i]
+        if own * own < _LEAST_OWN * sums.squares[fold.members[state.active[i]]]:
+            return False
+    return state.n_active[0] <= n_training - sums.intercept
 
 
 @kernel_inner
