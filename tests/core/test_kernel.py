@@ -1,3 +1,4 @@
+import gc
 import multiprocessing
 import os
 import subprocess
@@ -6,9 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from numba.core.codegen import JITCodeLibrary
+from numba.core.errors import NumbaError
 from references import rdms
 
 import brainlike as bl
+from brainlike.core.kernel import kernel, kernel_inner, kernel_inner_strict
 from brainlike.core.threads import spread
 
 CALLEE = "from brainlike.core.kernel import kernel\n@kernel\ndef value():\n    return {}\n"
@@ -37,6 +41,44 @@ def test_kernels_work_where_no_cache_can_be_written(tmp_path):
     (tmp_path / "file").touch()
     assert run_package(tmp_path, 1, tmp_path / "file" / "cache") == ["1", "0"]
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+@kernel_inner_strict
+def lost_to_rounding(large, small):
+    return small - ((large + small) - large)
+
+
+@kernel_inner
+def total(values, start):
+    found = 0.0
+    for i in range(start, len(values)):
+        found += values[i]
+    return found
+
+
+def test_inner_kernels_are_assembled_only_within_their_caller(monkeypatch):
+    assembled, assemble = [], JITCodeLibrary._finalize_specific
+    monkeypatch.setattr(
+        JITCodeLibrary,
+        "_finalize_specific",
+        lambda library: (assembled.append(library.name), assemble(library)),
+    )
+
+    def caller(values):
+        return total(values, 0) + total(values, 1) + lost_to_rounding(1e20, values[1])
+
+    compiled = kernel(caller)
+    compiled._cache.disable()
+    assert compiled(np.array([1.0, 2.0, 4.0])) == 7 + 6 + 2
+    assert caller.__qualname__ in assembled
+    assert not {"total", "lost_to_rounding"} & set(assembled)
+    assert gc.isenabled()
+
+
+def test_a_kernel_that_makes_an_array_is_refused():
+    with pytest.raises(NumbaError, match="NRT"):
+        kernel(lambda n: np.empty(n)[0])(3)
+    assert gc.isenabled()
 
 
 def many_scores(seed):

@@ -3,6 +3,9 @@
 Kernels are serial and release the GIL; `threads.spread` runs them side by side. numba's own
 parallel back ends abort in forked children or under other thread pools.
 
+Kernels make no arrays: their callers pass room in. They can then skip counting references, and compile
+sooner. One that tries is refused when it is compiled.
+
 A kernel is compiled anew for every type of its arguments. What only kernels call should be an inner
 kernel, which compiles in about half the time.
 """
@@ -22,8 +25,8 @@ from .folders import cache_root
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]+) import", re.MULTILINE)
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_INNER = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True}
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_INNER = _OPTIONS | {"no_cpython_wrapper": True}
 _SUMMING = {"reassoc", "contract"}
 
 
@@ -76,10 +79,7 @@ def kernel_summing(function: Function) -> Function:
 
 
 def kernel_inner(function: Function) -> Function:
-    """A summing kernel for other kernels to call, with positional arguments. From Python it runs uncompiled.
-
-    It makes no arrays, and so can skip counting references to them.
-    """
+    """A summing kernel that other kernels call, by position. From Python it runs uncompiled."""
     compile_with_callers(function, _INNER | {"fastmath": _SUMMING})
     return function
 
