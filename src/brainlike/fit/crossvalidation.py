@@ -14,7 +14,7 @@ from ..core.progress import progress
 from ..rdm.ceiling import ceiling_scores
 from ..rdm.comparison import LEAST_CELLS
 from ..rdm.rdms import RDMs, mean_of_present
-from .held_out import SCORES, pooled_score, score, score_fits, split_half_bounds
+from .held_out import SCORES, pooled_bounds, score, score_fits, split_half_bounds
 from .problem import Problem
 from .solve import Ridge
 from .sources import REPEATS, Source, Trials
@@ -67,7 +67,7 @@ def cross_validate(
                 bounds.append(job.ceiling(split))
             advance(1)
     tested = {
-        factor: [np.isin(labels, split.test[factor]) for split in splits] for factor, labels in levels.items()
+        factor: [_among(labels, split.test[factor]) for split in splits] for factor, labels in levels.items()
     }
     result = _summarise(outcomes, [bound for bound in bounds if bound is not None], job, levels, tested)
     result.attrs = {"method": method, "hold_out": " ".join(levels), "repeats": repeats, "seed": seed}
@@ -100,15 +100,25 @@ def _everyone(selection: Selection) -> Selection:
     return {factor: labels for factor, labels in selection.items() if factor != "subject"}
 
 
+def _among(labels: Sequence[str], chosen: Sequence[str]) -> np.ndarray:
+    wanted = set(chosen)
+    return np.array([label in wanted for label in labels])
+
+
 def _with_subjects(rdms: RDMs) -> RDMs:
     """With a first axis `subject`, labelled by text."""
     others = [dim for dim in rdms.dims if dim != "subject"]
     labels = np.array(as_labels(rdms.coords.get("subject", [0]), "subject"))
     values = (
-        rdms.values[None] if others == list(rdms.dims) else np.moveaxis(rdms.values, rdms.axis("subject"), 0)
+        rdms.values[None] if "subject" not in rdms.coords else np.rollaxis(rdms.values, rdms.axis("subject"))
     )
     coords = {"subject": labels, **{dim: rdms.coords[dim] for dim in others}}
     return RDMs.trusted(values, rdms.conditions, coords, rdms.metric)
+
+
+def _by_subject(rdms: RDMs) -> np.ndarray:
+    """(the other axes as one, subject, pair)."""
+    return rdms.grouped(rdms.dims[1:], ["subject"])
 
 
 @dataclass(frozen=True)
@@ -130,6 +140,9 @@ class _Job:
     ridge: Ridge | None
     seed: int
 
+    def _measured(self, side: Selection) -> RDMs:
+        return _with_subjects(self.brain.rdms(side))
+
     def _models(self, side: Selection) -> RDMs:
         rdms = self.models.rdms(side)
         if "subject" not in rdms.dims:
@@ -146,20 +159,17 @@ class _Job:
 
     def run(self, split: Split) -> _Outcome:
         shared = "subject" in split.train
-        train = _with_subjects(self.brain.rdms(split.train))
-        test = _with_subjects(self.brain.rdms(_everyone(split.test)))
-        tested = np.isin(test.coords["subject"], split.test.get("subject", test.coords["subject"]))
+        train, test = self._measured(split.train), self._measured(_everyone(split.test))
+        subjects = test.coords["subject"].tolist()
+        tested = _among(subjects, split.test.get("subject", subjects))
         models = self._models(split.train)
         if shared:
             train = train.mean("subject")
         problem = Problem.of(models, train, self.over)
         fits = fit_problem(problem, self.intercept, self.cumulative, self.ridge, self.seed)
 
-        held = Problem.of(
-            self._models(split.test),
-            test.sel(subject=test.coords["subject"][0]) if shared else test,
-            self.over,
-        )
+        first = RDMs.trusted(test.values[0], test.conditions, dict([*test.coords.items()][1:]))
+        held = Problem.of(self._models(split.test), first if shared else test, self.over)
         # (paired, target, participants who share that target's weights, pair)
         targets = test.grouped(held.paired, held.other, ["subject"] if shared else [])
         targets = targets[:, :, tested] if shared else targets
@@ -189,16 +199,18 @@ class _Job:
         """(bound, the brain's other axes as one, subject), or None for one participant without repeats."""
 
         def values(selection: Selection) -> np.ndarray:
-            rdms = _with_subjects(self.brain.rdms(selection))
-            return rdms.grouped(rdms.dims[1:], ["subject"])
+            return _by_subject(self._measured(selection))
 
         side = _everyone(split.test)
-        test = values(side)
+        measured = self._measured(side)
+        test = _by_subject(measured)
         if test.shape[1] > 1:
-            subjects = _with_subjects(self.brain.rdms(side)).coords["subject"]
             if "subject" in split.test:
-                return _across_participants(test, np.isin(subjects, split.test["subject"]), self.method)
-            return _leaving_one_out(test, self.method)
+                tested = _among(measured.coords["subject"].tolist(), split.test["subject"])
+                return pooled_bounds(test, tested[None], self.method)
+            if self.method == "r2":
+                return pooled_bounds(test, np.eye(test.shape[1], dtype=bool), self.method)
+            return ceiling_scores(test, self.method)
         for factor in REPEATS:
             if factor in split.test:
                 # What the training runs themselves make of the test runs, and what all runs do.
@@ -210,21 +222,6 @@ class _Job:
                 halves = (values(side | {factor: runs[start::2]}) for start in (0, 1))
                 return split_half_bounds(next(halves), next(halves), self.method)[..., None]
         return None
-
-
-def _across_participants(values: np.ndarray, tested: np.ndarray, method: str) -> np.ndarray:
-    bounds = np.full((2, *values.shape[:2]), np.nan)
-    for bound, others in zip(bounds, (values[:, ~tested], values), strict=True):
-        bound[:, tested] = pooled_score(others, values[:, tested], method)
-    return bounds
-
-
-def _leaving_one_out(values: np.ndarray, method: str) -> np.ndarray:
-    if method != "r2":
-        return ceiling_scores(values, method)
-    return np.fmax.reduce(
-        [_across_participants(values, one, method) for one in np.eye(values.shape[1], dtype=bool)]
-    )
 
 
 def _fitted(values: np.ndarray, coords: dict[str, np.ndarray]) -> np.ndarray:

@@ -28,10 +28,17 @@ def score_fits(
     return score(predictions.reshape(*weights.shape[:2], -1) + intercepts[..., None], targets, method)
 
 
-def pooled_score(others: np.ndarray, targets: np.ndarray, method: str) -> np.ndarray:
-    """How well the pool of other RDMs (group, row, pair) predicts each target: (group, target)."""
-    pooled = mean_of_present(others if method == "r2" else unit_vectors(Rows(others, method)), 1)
-    return score(pooled[:, None], targets, method)[:, 0]
+def pooled_bounds(values: np.ndarray, tested: np.ndarray, method: str) -> np.ndarray:
+    """How well two pools predict the tested RDMs of (group, row, pair): that of the others, and that of all.
+
+    `tested` (set, row) holds sets that share no row. The result is (pool, group, row), NaN for rows in none.
+    """
+    units = values if method == "r2" else unit_vectors(Rows(values, method))
+    everyone, bounds = mean_of_present(units, 1), np.full((2, *values.shape[:2]), np.nan)
+    for rows in tested:
+        pools = np.stack([mean_of_present(units[:, ~rows], 1), everyone], 1)
+        bounds[:, :, rows] = score(pools, values[:, rows], method).swapaxes(0, 1)
+    return bounds
 
 
 def split_half_bounds(first: np.ndarray, second: np.ndarray, method: str) -> np.ndarray:

@@ -153,7 +153,7 @@ def _run_split(
             train, test = layers[network]
             if np.isfinite(layers[network].sum(1)).sum() < n_pairs:
                 totals.flat.add(network)
-            problem = Training(train, training, np.ones((1, len(cells)), np.int32), cells, intercept)
+            problem = Training(train, training, np.ones((1, len(cells)), np.int32), None, intercept)
             fit = problem.fit(cumulative=True)
             weights = fit.weights[0]
             r2 = score_fits(weights, fit.intercepts[0], test, targets, "r2")

@@ -15,6 +15,8 @@ from .solve import Training
 _LEAST_CONDITIONS = 5
 # In a guess, a weight counts for less than the slope that matches it. This sets the speed alone.
 _WEIGHT_TRUST = 1 / 3
+# Below this many pairs times predictors, a guess takes longer than it saves.
+_WORTH_GUESSING = 1000
 
 
 def predict_left_out(models: RDMs, brain: RDMs, *, over: str | None = None, intercept: bool = False) -> RDMs:
@@ -62,6 +64,8 @@ class _Design:
         self.centred = np.ascontiguousarray(self._centre(predictors)[0].T)
         self.masked = self.centred if used.all() else np.where(used[:, None], self.centred, 0)
         self.gram = self.masked.T @ self.masked
+        self.squares = self.gram.diagonal().copy()
+        self.left_out = np.column_stack(pair_indices(n_conditions))
         self.pairs = to_square(np.arange(1, len(used) + 1), n_conditions) - 1
 
     def _centre(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
@@ -77,59 +81,58 @@ class _Design:
         masked = np.where(self.used, centred, 0)
         cross = np.einsum("c,cp->p", masked, self.masked)
         sums = Sums(
-            self.masked,
-            self.gram,
-            self.gram.diagonal().copy(),
-            masked,
-            cross,
-            self.used,
-            self.pairs,
-            self.intercept,
+            self.masked, self.gram, self.squares, masked, cross, self.used, self.pairs, self.intercept
         )
-        n, n_predictors = len(self.pairs), len(cross)
-
-        # The changes from leaving out each condition nearly add up, which makes a close first guess.
-        whole = np.zeros((2, 1, n_predictors))
-        fit_folds(sums, np.full((1, 2), -1), whole[0], whole[1], np.empty(1), n_predictors)
-        capacity = min(n_predictors, 3 * int(np.count_nonzero(whole[0])) + 200)
-        fold_bytes = 16 * n_predictors * (n + capacity // 8)
-        lengths = np.sqrt(sums.squares)
-        single, alone = whole.repeat(n, 1), np.stack([np.arange(n), np.full(n, -1)], 1)
-        single[1] = _promise(whole, lengths)
-        spread(
-            lambda part: fit_folds(
-                sums, alone[part], single[0, part], single[1, part], np.empty(n), capacity
-            ),
-            n,
-            fold_bytes,
-        )
-
-        worth = _WEIGHT_TRUST * lengths * _slope_per_weight(whole, single, lengths)
-        start, without = _promise(whole, worth), _promise(single, worth)
-        left_out = np.stack(pair_indices(n), 1)
-        out = np.empty(len(left_out))
+        start, without, capacity = _guess(sums)
+        left_out, out = self.left_out, np.empty(len(target))
 
         def work(part: slice) -> None:
             slopes = without[left_out[part, 0]] + without[left_out[part, 1]] - start
-            weights = np.zeros_like(slopes)
-            offsets = np.zeros(len(weights))
+            weights, offsets = np.zeros(slopes.shape), np.zeros(len(slopes))
             sound = fit_folds(sums, left_out[part], weights, slopes, offsets, capacity)
             out[part] = np.einsum("fp,fp->f", weights, self.centred[part]) + offsets + mean
             for pair in part.start + np.flatnonzero(~sound):
                 out[pair] = self._from_scratch(target, pair, left_out[pair])
 
-        spread(work, len(left_out), fold_bytes, least=32)
+        spread(work, len(left_out), _fold_bytes(sums, capacity), least=32)
         return out
 
     def _from_scratch(self, target: np.ndarray, pair: int, conditions: np.ndarray) -> float:
         """Where many weights fit equally well, a guess that had seen the pair would give it away."""
         counts = np.ones((1, len(self.pairs)), np.int32)
         counts[0, conditions] = 0
-        training = Training(self.predictors, target[None], counts, np.arange(len(self.pairs)), self.intercept)
+        training = Training(self.predictors, target[None], counts, None, self.intercept)
         if training.moments.n_cells.item() < 1 + self.intercept:
             return np.nan
         fit = training.fit()
         return float(fit.weights.ravel() @ self.predictors[:, pair] + fit.intercepts.item())
+
+
+def _fold_bytes(sums: Sums, capacity: int) -> int:
+    return 16 * len(sums.cross) * (len(sums.pairs) + capacity // 8)
+
+
+def _guess(sums: Sums) -> tuple[np.ndarray, np.ndarray, int]:
+    """Each predictor's promise with all conditions and without each, and the most that a fit may need.
+
+    The changes from leaving out each condition nearly add up, which makes a close first guess.
+    """
+    n, n_predictors = len(sums.pairs), len(sums.cross)
+    if sums.predictors.size < _WORTH_GUESSING:
+        return np.zeros(n_predictors), np.zeros((n, n_predictors)), n_predictors
+    whole = np.zeros((2, 1, n_predictors))
+    fit_folds(sums, np.full((1, 2), -1), whole[0], whole[1], np.empty(1), n_predictors)
+    capacity = min(n_predictors, 3 * int(np.count_nonzero(whole[0])) + 200)
+    lengths = np.sqrt(sums.squares)
+    single, alone = whole.repeat(n, 1), np.stack([np.arange(n), np.full(n, -1)], 1)
+    single[1] = _promise(whole, lengths)
+    spread(
+        lambda part: fit_folds(sums, alone[part], single[0, part], single[1, part], np.empty(n), capacity),
+        n,
+        _fold_bytes(sums, capacity),
+    )
+    worth = _WEIGHT_TRUST * lengths * _slope_per_weight(whole, single, lengths)
+    return _promise(whole, worth), _promise(single, worth), capacity
 
 
 def _promise(fits: np.ndarray, worth: np.ndarray) -> np.ndarray:

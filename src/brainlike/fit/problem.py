@@ -74,7 +74,7 @@ class Problem:
         coords, found = self.coords, [*self.paired, *self.own, *self.other]
         stacked = blocks[0] if len(blocks) == 1 else np.stack(blocks)
         shaped = stacked.reshape([len(coords[dim]) for dim in found] + list(blocks[0].shape[1:]))
-        return np.moveaxis(shaped, [found.index(dim) for dim in coords], range(len(coords)))
+        return shaped.transpose(*map(found.index, coords), *range(len(found), shaped.ndim))
 
     def dataset(self, blocks: Mapping[str, Sequence[np.ndarray]], cumulative: bool) -> xr.Dataset:
         """Named blocks (target, step), or for `weights` (target, step, predictor), with their labels."""

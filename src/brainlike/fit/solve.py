@@ -47,7 +47,8 @@ class Fit:
 class Training:
     """Predictors and targets (row, pair) on sets of conditions, given by counts (set, condition).
 
-    `order` (condition,) is a random order, along which ridge deals conditions into inner folds.
+    `order` (condition,) is a random order, along which ridge deals conditions into inner folds. Other
+    fits need none.
     """
 
     def __init__(
@@ -55,7 +56,7 @@ class Training:
         predictors: np.ndarray,
         targets: np.ndarray,
         counts: np.ndarray,
-        order: np.ndarray,
+        order: np.ndarray | None,
         intercept: bool = True,
         ridge: Ridge | None = None,
     ) -> None:
@@ -63,6 +64,7 @@ class Training:
         self.moments = Moments.of(predictors, targets, counts, intercept)
         self.inner: list[tuple[Moments, Moments]] = []
         if ridge and len(ridge.penalties) > 1:
+            assert order is not None
             fewest = np.count_nonzero(counts, axis=1).min()
             if fewest < 2 * LEAST_IN_FOLD:
                 raise InputError(

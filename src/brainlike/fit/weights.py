@@ -41,10 +41,11 @@ def fit_problem(
 ) -> list[Fit]:
     if ridge is not None and not isinstance(ridge, Ridge):
         raise InputError(f"ridge must be None or Ridge(...); got {ridge!r}.")
-    order = dealing_order(problem.brain.conditions, np.random.default_rng(seed))
-    fits = []
+    conditions = problem.brain.conditions
+    order = dealing_order(conditions, np.random.default_rng(seed)) if ridge else None
+    counts, fits = np.ones((1, len(conditions)), np.int32), []
     for predictors, targets in problem:
-        training = Training(predictors, targets, np.ones((1, len(order)), np.int32), order, intercept, ridge)
+        training = Training(predictors, targets, counts, order, intercept, ridge)
         if training.moments.n_cells.min() < 1 + intercept:
             raise InputError(
                 "A brain RDM has too few cells in common with the models to fit; the rest are missing."
