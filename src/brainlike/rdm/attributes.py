@@ -9,7 +9,7 @@ from ..core.columns import as_names, check_columns
 from ..core.errors import InputError
 from ..core.labels import as_labels, check_unique, encode
 from .intake import as_numbers
-from .pairs import pair_indices
+from .pairs import pair_count, pair_indices, to_square
 from .rdms import RDMs
 
 
@@ -39,22 +39,35 @@ def attribute_rdms(
     labels = as_labels(table[condition], "conditions")
     check_unique(labels, "Conditions")
     conditions, places = encode(labels)
-    table = table.iloc[np.argsort(places)]
-    first, second = pair_indices(len(conditions))
-    rows, notes = [], []
-    for name in names:
-        column = table[name].infer_objects()
+    order, values, notes = np.argsort(places), np.empty((len(names), pair_count(len(conditions)))), []
+    for name, row in zip(names, values, strict=True):
+        column = table[name]
+        column = column.infer_objects() if column.dtype == object else column
         if name in codes or column.dtype.kind not in "iuf":
-            kinds = pd.factorize(column)[0]
-            rows.append(
-                np.where((kinds[first] < 0) | (kinds[second] < 0), np.nan, kinds[first] != kinds[second])
-            )
-            notes.append(f"{name!r} is read as {kinds.max(initial=-1) + 1} categories: same or different.")
+            kinds, levels = pd.factorize(column.array)
+            between = 1 - np.eye(len(levels))
+            notes.append(f"{name!r} is read as {len(levels)} categories: same or different.")
         else:
-            numbers = column_numbers(column)
-            rows.append(np.abs(tied_differences(numbers[first], numbers[second])))
+            kinds, levels = pd.factorize(column_numbers(column))
+            between = _distances_between(levels)
             notes.append(f"{name!r} is read as numbers: their absolute distance.")
-    return RDMs(np.array(rows), conditions, {"model": names}, notes=notes)
+        _look_up(between, kinds[order], row)
+    return RDMs.owning(values, conditions, {"model": names}, None, notes)
+
+
+def _distances_between(numbers: np.ndarray) -> np.ndarray:
+    if len(numbers) < 2:
+        return np.zeros((len(numbers), len(numbers)))
+    first, second = pair_indices(len(numbers))
+    return to_square(np.abs(tied_differences(numbers[first], numbers[second])), len(numbers))
+
+
+def _look_up(between: np.ndarray, kinds: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out` (pair,) from the distances between the conditions' kinds. Kind -1 is missing."""
+    padded = np.full((len(between) + 1, len(between) + 1), np.nan)
+    padded[:-1, :-1] = between
+    to_each = list(padded.take(kinds, 1))
+    np.concatenate([to_each[kind][i + 1 :] for i, kind in enumerate(kinds.tolist())], out=out)
 
 
 def column_numbers(column: pd.Series) -> np.ndarray:
@@ -79,6 +92,9 @@ def tied_differences(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     slack = 4 * np.finfo(np.float64).eps * np.maximum(np.abs(first), np.abs(second))
     differences[np.abs(differences) <= slack] = 0
     slack[differences == 0] = 0
+    gaps = np.diff(np.sort(np.abs(differences)))
+    if not ((gaps > 0) & (gaps <= 2 * np.fmax.reduce(slack, -1, keepdims=True, initial=0))).any():
+        return differences  # Sorting the values alone is several times quicker than finding their order.
     order = np.argsort(np.abs(differences))
     sizes, slack = (np.take_along_axis(array, order, -1) for array in (np.abs(differences), slack))
     repeats = np.zeros(sizes.shape, bool)

@@ -40,7 +40,8 @@ def compare(models: RDMs, brain: RDMs, *, method: str = "spearman") -> xr.DataAr
 
 def split_axes(models: RDMs, brain: RDMs) -> tuple[list[str], list[str], list[str]]:
     """The axes that both have, those of the models alone, and those of the brain alone."""
-    paired, own = list[str](), list[str]()
+    paired: list[str] = []
+    own: list[str] = []
     for dim in models.coords:
         (paired if dim in brain.coords else own).append(dim)
     return paired, own, [dim for dim in brain.coords if dim not in paired]

@@ -9,7 +9,7 @@ import xarray as xr
 
 from ..core.errors import InputError
 from ..core.labels import as_label, as_labels, check_unique, positions
-from .pairs import pair_count, pair_indices
+from .pairs import pair_count, pair_indices, triangles
 
 # Relative to the largest cell: what float32 arithmetic or six printed digits leave behind.
 _ROUNDING = 1e-5
@@ -60,20 +60,22 @@ def by_label(values: Any, conditions: tuple[str, ...], dims: Mapping[str, Any]) 
 def positions_of(known: np.ndarray, wanted: Any) -> np.ndarray:
     """Where a label, a list of labels, a slice of them (ends included) or a mask lies along an axis."""
     numeric = known.dtype.kind in "iuf"
-    # 3 x 0.1 s is the sample at 0.3 s.
-    slack = 1e-6 * np.diff(np.sort(known)).min() if numeric and len(known) > 1 else 1e-12
     text = {label: index for index, label in enumerate(as_labels(known, "labels"))}
 
+    def slack() -> float:
+        """3 x 0.1 s is the sample at 0.3 s."""
+        return 1e-6 * np.diff(np.sort(known)).min() if len(known) > 1 else 1e-12
+
     def find(label: Any) -> int:
-        if as_label(label) in text or not numeric:
-            return text[as_label(label)]
-        return int(np.flatnonzero(np.abs(known - label) <= slack).item())
+        if (name := as_label(label)) in text or not numeric:
+            return text[name]
+        return int(np.flatnonzero(np.abs(known - label) <= slack()).item())
 
     if isinstance(wanted, slice):
         start, stop = wanted.start, wanted.stop
         if numeric:
             low, high = -np.inf if start is None else start, np.inf if stop is None else stop
-            return np.flatnonzero((known >= low - slack) & (known <= high + slack))[:: wanted.step]
+            return np.flatnonzero((known >= low - slack()) & (known <= high + slack()))[:: wanted.step]
         ends = None if start is None else find(start), None if stop is None else find(stop) + 1
         return np.arange(len(known))[slice(*ends, wanted.step)]
     labels = np.asarray(wanted)
@@ -110,20 +112,21 @@ def condense(
             f"RDM values of shape {values.shape} do not fit {n} conditions and the leading axes {dims}: "
             f"after the axes named in dims, the shape must be ({n}, {n}) or ({pair_count(n)},)."
         )
-    if np.isinf(condensed).any():
+    if np.count_nonzero(np.isinf(condensed)):
         raise InputError("RDM values include infinity; mark a missing cell with NaN.")
     return condensed
 
 
 def _upper_triangle(square: np.ndarray, conditions: tuple[str, ...]) -> np.ndarray:
-    first, second = pair_indices(len(conditions))
-    upper, lower = square[..., first, second], square[..., second, first]
+    upper, lower = triangles(square)
+    if not np.count_nonzero(square.diagonal(0, -2, -1)) and not np.count_nonzero(upper != lower):
+        return upper
     slack = _ROUNDING * np.fmax.reduce(np.abs(upper), axis=-1, keepdims=True)
     with np.errstate(invalid="ignore"):
         unequal = (np.abs(upper - lower) > slack) | (np.isnan(upper) != np.isnan(lower))
     if unequal.any():
         where = tuple(np.argwhere(unequal)[0])
-        a, b = conditions[first[where[-1]]], conditions[second[where[-1]]]
+        a, b = (conditions[side[where[-1]]] for side in pair_indices(len(conditions)))
         raise InputError(
             f"The matrix is not symmetric: ({a}, {b}) is {upper[where]:.6g} "
             f"but ({b}, {a}) is {lower[where]:.6g}."

@@ -31,8 +31,28 @@ def pairs_among(chosen: np.ndarray, n_conditions: int) -> np.ndarray:
     return low * (2 * n_conditions - low - 3) // 2 + high - 1
 
 
-def to_square(values: np.ndarray, n_conditions: int) -> np.ndarray:
+@lru_cache(maxsize=4)
+def _pair_of_cell(n_conditions: int) -> np.ndarray:
     first, second = pair_indices(n_conditions)
-    square = np.zeros((*values.shape[:-1], n_conditions, n_conditions), values.dtype)
-    square[..., first, second] = square[..., second, first] = values
+    pairs = np.zeros((n_conditions, n_conditions), np.intp)
+    pairs[first, second] = pairs[second, first] = np.arange(len(first))
+    return pairs
+
+
+@lru_cache(maxsize=4)
+def _cells_of_pair(n_conditions: int) -> tuple[np.ndarray, np.ndarray]:
+    first, second = pair_indices(n_conditions)
+    return first * n_conditions + second, second * n_conditions + first
+
+
+def to_square(values: np.ndarray, n_conditions: int) -> np.ndarray:
+    square = values.take(_pair_of_cell(n_conditions), -1, mode="clip")  # The default mode checks every index.
+    np.einsum("...ii->...i", square)[...] = 0
     return square
+
+
+def triangles(square: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The upper triangle (..., pair) of matrices, and the cells that mirror it."""
+    n = square.shape[-1]
+    flat, (upper, lower) = square.reshape(*square.shape[:-2], n * n), _cells_of_pair(n)
+    return flat.take(upper, -1, mode="clip"), flat.take(lower, -1, mode="clip")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import product
+from math import sqrt
 
 import numpy as np
 import xarray as xr
@@ -9,9 +10,9 @@ import xarray as xr
 from ..core.errors import InputError, check_choice, warn
 from ..core.labelled import labelled
 from ..core.threads import spread
-from .comparison import LEAST_CELLS, check_comparable
+from .comparison import LEAST_CELLS, check_comparable, split_axes
 from .rdms import RDMs, check_rdms
-from .scoring import METHODS, normalised_vectors, same_cells
+from .scoring import METHODS, Rows, same_cells, unit_vectors
 
 # Of an RDM of unit length, a shorter remainder is what float32 rounding leaves.
 _NOTHING = 1e-6
@@ -26,23 +27,22 @@ def partial_compare(
     unless `over` names it. The RDMs along its other axes are partialled out together. Each score uses
     the cells that all its RDMs have. An RDM that the nuisance explains wholly scores 0.
     """
-    for name, rdms in (("models", models), ("brain", brain), ("nuisance", nuisance)):
-        check_rdms(name, rdms)
+    check_rdms("models", models)
+    check_rdms("brain", brain)
+    check_rdms("nuisance", nuisance)
     check_choice("method", method, ("pearson", "spearman"))
     check_comparable(brain)
     models = models.aligned_to(brain)
     nuisance = _aligned(nuisance, over, models, brain)
     coords = {**models.coords, **brain.coords}
-    paired = [
-        dim for dim in coords if dim in nuisance.coords or (dim in models.coords and dim in brain.coords)
-    ]
-    own, other = ([dim for dim in side.coords if dim not in paired] for side in (models, brain))
-    dims = (*paired, *own, *other)
+    shared, own, other = split_axes(models, brain)
+    paired = [dim for dim in coords if dim in shared or dim in nuisance.coords]
+    dims = [*paired, *[dim for dim in own + other if dim not in paired]]
     values = np.empty([len(coords[dim]) for dim in dims])
     for index in product(*map(range, values.shape[: len(paired)])):
         place = dict(zip(paired, index, strict=True))
-        left, right, controls = (_rows_at(side, place) for side in (models, brain, nuisance))
-        values[index] = _partial(left, right, controls, method).reshape(values.shape[len(paired) :])
+        found = _partial(_rows_at(models, place), _rows_at(brain, place), _rows_at(nuisance, place), method)
+        values[index] = found.reshape(values.shape[len(paired) :])
     if n_missing := np.count_nonzero(np.isnan(values)):
         warn(
             f"{n_missing} scores are NaN: their RDMs share fewer than {LEAST_CELLS} cells "
@@ -69,7 +69,9 @@ def _aligned(nuisance: RDMs, over: str | None, models: RDMs, brain: RDMs) -> RDM
 
 
 def _rows_at(rdms: RDMs, place: Mapping[str, int]) -> np.ndarray:
-    values = rdms.values[tuple([place.get(dim, slice(None)) for dim in rdms.coords])]
+    values = (
+        rdms.values[tuple([place.get(dim, slice(None)) for dim in rdms.coords])] if place else rdms.values
+    )
     return values.reshape(-1, values.shape[-1])
 
 
@@ -90,31 +92,41 @@ def _partial(left: np.ndarray, right: np.ndarray, nuisance: np.ndarray, method: 
 
 def _of_whole(rows: np.ndarray, n_nuisance: int, n_left: int, method: str) -> np.ndarray:
     """The same from the nuisance, left and right rows in one array with no gaps, which is overwritten."""
-    n_cells, sides = rows.shape[1], rows[n_nuisance:]
+    n_cells, squares, sides = rows.shape[1], np.empty(len(rows)), rows[n_nuisance:]
 
-    def normalise(part: slice) -> None:
-        rows[part] = normalised_vectors(rows[part], method)
+    def centre(part: slice) -> None:
+        block = rows[part]
+        if METHODS[method].ranked:
+            block[:] = unit_vectors(Rows(block[None], method))[0]
+        else:
+            block -= block[
+                :, :1
+            ].copy()  # Measured from one of its own values, a constant row is exactly zero.
+            block -= np.add.reduce(block, 1, keepdims=True) / n_cells
+        squares[part] = np.vecdot(block, block)
 
     def keep_remainders(part: slice) -> None:
-        """What the basis leaves, at unit length; zero where it leaves nothing."""
-        vectors = sides[part]
-        vectors -= np.dot(vectors @ basis.T, basis)
-        lengths = np.sqrt(np.vecdot(vectors, vectors, keepdims=True))
-        lengths[lengths <= _NOTHING] = np.inf
-        vectors *= 1 / lengths
+        block, own = sides[part], squares[n_nuisance:][part]
+        block -= np.dot(block @ basis.T, basis)
+        remaining = np.vecdot(block, block)
+        remaining[remaining <= _NOTHING**2 * own] = np.inf  # which makes its scores 0
+        own[:] = remaining
 
     if n_cells >= LEAST_CELLS:
-        spread(normalise, len(rows), 64 * n_cells)
-        basis = _basis(rows[:n_nuisance])
+        spread(centre, len(rows), 64 * n_cells)
+        basis = _basis(rows[:n_nuisance], squares[:n_nuisance])
         if n_cells >= LEAST_CELLS + len(basis):
             spread(keep_remainders, len(sides), 32 * n_cells)
-            return np.dot(sides[:n_left], sides[n_left:].T).clip(-1, 1)
+            lengths, products = np.sqrt(squares[n_nuisance:]), np.dot(sides[:n_left], sides[n_left:].T)
+            products /= lengths[:n_left, None] * lengths[n_left:]
+            return products.clip(-1.0, 1.0, products)
     return np.full((n_left, len(sides) - n_left), np.nan)
 
 
-def _basis(vectors: np.ndarray) -> np.ndarray:
-    """Orthonormal rows that span rows of unit or zero length."""
+def _basis(vectors: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """Orthonormal rows that span rows of these squared lengths, which are overwritten."""
     if len(vectors) == 1:
-        return vectors if np.count_nonzero(vectors) else vectors[:0]
+        return np.divide(vectors, sqrt(squares[0]), vectors) if squares[0] else vectors[:0]
+    vectors /= np.sqrt(np.where(squares > 0, squares, np.inf))[:, None]
     _, strengths, axes = np.linalg.svd(vectors, full_matrices=False)
     return axes[strengths > _NOTHING]

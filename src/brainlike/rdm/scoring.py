@@ -140,16 +140,6 @@ def weighted_vectors(values: np.ndarray, weights: np.ndarray, centred: bool) -> 
     return vectors[:, 0], means[:, 0]
 
 
-def normalised_vectors(values: np.ndarray, method: str) -> np.ndarray:
-    """RDMs (row, pair) that miss no cell, as vectors of unit or zero length."""
-    rows, weights = Rows(values[None], method), np.ones((1, 1, values.shape[1]), np.int32)
-    vectors, lengths = _Part(rows.values, rows.order, rows.dense).embedded(
-        weights, METHODS[method], weights.size
-    )
-    vectors *= _inverse_root(lengths)[..., None]
-    return vectors[0, 0]
-
-
 def unit_vectors(rows: Rows) -> np.ndarray:
     """Each RDM (group, row, pair) on the common scale that pooling needs; NaN where it has no cell.
 
