@@ -5,7 +5,6 @@ Run as a script, it prints every shape of the operations whose names hold one of
 
 import sys
 import tempfile
-import time
 import warnings
 from functools import partial
 from pathlib import Path
@@ -16,47 +15,20 @@ import nibabel
 import numpy as np
 import pandas as pd
 import rsatoolbox as rsa
+import shapes_of_rdms
 import xarray as xr
 from bench_inference import PEER_NAMES, peer_bootstrap
+from racing import TOOLKITS, race, rdms, rng, same
 from scipy import stats
 from scipy.optimize import nnls
 from scipy.spatial.distance import cdist, pdist
+from sklearn.decomposition import PCA
 from statsmodels.formula.api import ols
 from statsmodels.stats.anova import AnovaRM, anova_lm
-from timing import Row
 
 import brainlike as bl
 
 mne.set_log_level("ERROR")
-rng = np.random.default_rng(0)
-same = partial(np.testing.assert_allclose, atol=1e-8)
-
-
-def best(call, seconds=0.03):
-    """The shortest time of the calls that fit in a moment, and the last one's result."""
-    times = []
-    while sum(times) < seconds or (len(times) < 3 and sum(times) < 10 * seconds):
-        start = time.perf_counter()
-        result = call()
-        times.append(time.perf_counter() - start)
-    return min(times), result
-
-
-def race(shape, ours, peers, check=same):
-    """A row against the fastest of the peers, each of which must agree."""
-    ours()
-    our_s, found = best(ours)
-    times = {}
-    for name, call in peers.items():
-        times[name], expected = best(call)
-        check(found, expected)
-    fastest = min(times, key=times.get)
-    return Row(shape, fastest, our_s, times[fastest], 1)
-
-
-def rdms(count, n, dim, kind="float64"):
-    values = rng.random((count, n * (n - 1) // 2))
-    return bl.RDMs(np.round(3 * values) if kind == "tied" else values.astype(kind), range(n), [dim])
 
 
 def computing(metric, n, n_channels, n_times, kind):
@@ -150,6 +122,22 @@ def evaluating(method, n_models, n_brains, n, kind):
     )
 
 
+def permuting(method, n_models, n_brains, n, kind):
+    models, brain = rdms(n_models, n, "layer", kind), rdms(n_brains, n, "subject", kind)
+    left, right = rsa.rdm.RDMs(models.values), rsa.rdm.RDMs(brain.values)
+
+    def theirs():
+        sides = [left, *(rsa.rdm.rdms.permute_rdms(left, rng.permutation(n)) for _ in range(20))]
+        return [rsa.rdm.compare(side, right, PEER_NAMES.get(method, method)).mean(1) for side in sides]
+
+    return race(
+        f"`{method}`, 20 shuffles, {n_models} x {n_brains} RDMs of {n}, {kind}",
+        lambda: bl.permutation_test(models, brain, method=method, n_permutations=20),
+        {"rsatoolbox": theirs},
+        lambda found, expected: same(found["score"], expected[0]),
+    )
+
+
 def fitting(n_models, n_brains, n, kind):
     models, brain = rdms(n_models, n, "layer", kind), rdms(n_brains, n, "subject", kind)
 
@@ -217,6 +205,36 @@ def flipping(test, n_subjects, n_times, kind):
         lambda found, expected: same(
             found.data["statistic"] if test == "TFCE" else found.t, expected[0], rtol=1e-4, atol=1e-4
         ),
+    )
+
+
+def peaking(n_subjects, n_times, kind):
+    bump = 9 * np.hanning(n_times)
+    scores = xr.DataArray(rng.normal(bump, size=(n_subjects, n_times)).astype(kind), dims=("subject", "time"))
+
+    def peak(curves, axis):
+        return curves.mean(axis).argmax(0).astype(float)
+
+    def theirs():  # The peak alone, without the half-peak.
+        options = {"n_resamples": 100, "method": "percentile", "axis": -1}
+        return peak(scores.values.T, -1), stats.bootstrap((scores.values.T,), peak, **options)
+
+    return race(
+        f"100 draws, {n_subjects} participants x {n_times} samples, {kind}",
+        lambda: bl.latencies(scores, n_boot=100),
+        {"SciPy": theirs},
+        lambda found, expected: same(found.peak, expected[0]),
+    )
+
+
+def reducing(n_images, n_units, n_components, kind):
+    features = (rng.normal(size=(n_images, n_units)) * 0.7 ** np.arange(n_units).clip(0, 12)).astype(kind)
+    return race(
+        f"{n_images} x {n_units} to {n_components}, {kind}",
+        lambda: bl.networks.pca_scores(features, n_components),
+        {"scikit-learn": lambda: PCA(n_components, random_state=0).fit_transform(features)},
+        # The peer approximates on larger inputs, so only the first component can agree.
+        lambda found, expected: same(found[:, 0].std(), expected[:, 0].std(), rtol=1e-2),
     )
 
 
@@ -300,6 +318,7 @@ GROUPS = [(2, 5, "float64"), (60, 5, "float32"), (8, 60, "tied"), (2, 1000, "flo
 CURVES = [(6, 2, "float64"), (12, 100, "float32"), (200, 1000, "float64")]
 STORED = [(1, 5), (2000, 12), (1, 1000)]
 OPERATIONS = {
+    **shapes_of_rdms.OPERATIONS,
     **{
         f"`compute_rdms`, `{metric}`": (partial(computing, metric), PATTERNS)
         for metric in ("correlation", "cosine", "sqeuclidean", "mahalanobis", "crossnobis")
@@ -328,6 +347,10 @@ OPERATIONS = {
         evaluating,
         [("pearson", 1, 3, 12, "float32"), ("spearman", 2, 3, 12, "tied"), ("pearson", 1, 3, 200, "float64")],
     ),
+    "`permutation_test`": (
+        permuting,
+        [("pearson", 1, 1, 5, "float64"), ("spearman", 3, 20, 24, "tied"), ("pearson", 1, 2, 400, "float32")],
+    ),
     "`fit_weights`": (fitting, FITS),
     "`cross_validate`": (
         cross_validating,
@@ -336,6 +359,16 @@ OPERATIONS = {
     "`predict_left_out`": (leaving_out, [(2, 1, 5, "float64"), (2, 100, 6, "float32"), (30, 1, 40, "tied")]),
     "`cluster_test`": (flipping, [(test, *shape) for test in ("mass", "TFCE") for shape in CURVES]),
     "`max_t_test`": (partial(flipping, "max-t"), CURVES),
+    "`latencies`": (peaking, [(6, 5, "float64"), *CURVES[1:]]),
+    "`pca_scores`": (
+        reducing,
+        [
+            (5, 3, 2, "float64"),
+            (24, 3000, 10, "float32"),
+            (1000, 30, 5, "float64"),
+            (1000, 300, 5, "float32"),
+        ],
+    ),
     "`searchlight`": (searching, [(5, 3, "float32"), (5, 10, "float64"), (300, 3, "float64")]),
     **{
         f"`{name}`, `{suffix}`": (partial(storing, name, suffix), STORED)
@@ -357,16 +390,27 @@ def shapes_of(operation):
         return [measure(*shape) for shape in shapes]
 
 
+def against_toolkits(found):
+    """Where bare SciPy is the fastest peer, how we do against rsatoolbox and mne-rsa."""
+    ratios = [row.toolkit_ratio for row in found if row.toolkit_ratio]
+    if not ratios or all(row.baseline in TOOLKITS for row in found):
+        return ""
+    return f" ({min(ratios):.2f}x against the RSA toolkits{' at worst' * (len(found) > 1)})"
+
+
 def rows():
     for operation in OPERATIONS:
         found = shapes_of(operation)
         worst = min(found, key=lambda row: row.ratio)
-        won = sum(row.ratio >= 1 for row in found)
-        worst.work = f"{operation}, faster on {won} of {len(found)} shapes; worst: {worst.work}"
+        won = f"faster on {sum(row.ratio >= 1 for row in found)} of {len(found)} shapes"
+        worst.work = f"{operation}, {won}{against_toolkits(found)}; worst: {worst.work}"
         yield worst
 
 
 if __name__ == "__main__":
     for operation in OPERATIONS:
         if any(word in operation for word in sys.argv[1:] or [""]):
-            print(operation, *shapes_of(operation), sep="\n", flush=True)
+            print(operation)
+            for row in shapes_of(operation):
+                row.work += against_toolkits([row])
+                print(row, flush=True)
