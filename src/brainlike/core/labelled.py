@@ -11,7 +11,7 @@ from xarray.indexes import PandasIndex
 
 @lru_cache(maxsize=32)
 def _axis(dim: str, dtype: np.dtype, labels: bytes | tuple[Any, ...]) -> tuple[xr.Variable, PandasIndex]:
-    array = np.frombuffer(labels, dtype) if isinstance(labels, bytes) else np.array(labels, dtype)
+    array = np.frombuffer(labels, dtype) if isinstance(labels, bytes) else np.fromiter(labels, dtype)
     array.flags.writeable = False  # Results share it.
     index = PandasIndex(array, dim, dtype)
     return index.create_variables()[dim], index
@@ -27,7 +27,7 @@ def _axes(coords: Mapping[str, np.ndarray]) -> tuple[dict[Any, Any], dict[Any, A
 
 
 def labelled(
-    values: np.ndarray, coords: Mapping[str, np.ndarray], name: str, attrs: Mapping[str, Any]
+    values: np.ndarray, coords: Mapping[str, np.ndarray], name: str | None, attrs: Mapping[str, Any]
 ) -> xr.DataArray:
     """`values` has one axis for each of `coords`, in their order and of their lengths."""
     variables, indexes = _axes(coords)

@@ -1,5 +1,7 @@
 """When a curve peaks and when it is halfway there, with intervals over participants."""
 
+from math import ceil, floor
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -58,7 +60,8 @@ def latencies(
     check_count("n_boot", n_boot, 100, MOST_DRAWS)
     check_count("seed", seed, 0)
     curves = effects(scores, other, chance, (*NUMBERS, "note", "covers"))
-    n, times = len(curves), curves["time"].values.astype(np.float64)
+    labels = curves.coords.variables
+    n, times = len(curves), labels["time"].values.astype(np.float64)
     if n < LEAST_SUBJECTS:
         raise InputError(f"Intervals for latencies need at least {LEAST_SUBJECTS} participants; got {n}.")
     inside = samples_in(window, times)
@@ -75,14 +78,16 @@ def latencies(
             numbers[i], notes[i] = describe_peak(mean, mean + moves @ values[:, i], times, inside)
 
     spread(work, len(numbers), 32 * n_boot * len(times))
-    if n_missing := np.isnan(numbers).any(1).sum():
-        first = notes[np.isnan(numbers).any(1).argmax()]
-        warn(f"{n_missing} of {len(notes)} curves lack a latency; see `note`. The first: {first}")
+    if len(lacking := np.flatnonzero(np.isnan(numbers).any(1))):
+        first = notes[lacking[0]]
+        warn(f"{len(lacking)} of {len(notes)} curves lack a latency; see `note`. The first: {first}")
     dims, shape = curves.dims[1:-1], curves.shape[1:-1]
     columns = dict(zip(NUMBERS, numbers.T, strict=True)) | {"note": np.array(notes)}
-    variables = {name: (dims, column.reshape(shape)) for name, column in columns.items()}
+    variables = {
+        name: xr.Variable(dims, column.reshape(shape), fastpath=True) for name, column in columns.items()
+    }
     attrs = {"n_subjects": n, "n_boot": n_boot, "seed": seed, "window": times[inside][[0, -1]]}
-    return Latencies(xr.Dataset(variables, {dim: curves[dim] for dim in dims}, attrs))
+    return Latencies(xr.Dataset(variables, {dim: labels[dim] for dim in dims} or None, attrs))
 
 
 def samples_in(window: tuple[float, float] | None, times: np.ndarray) -> slice:
@@ -147,7 +152,5 @@ def _locate(curves: np.ndarray, times: np.ndarray, inside: slice) -> tuple[np.nd
 
 def _interval(earliest: np.ndarray, latest: np.ndarray, unknown: np.ndarray) -> tuple[float, float]:
     """Percentiles of the draws. One without an answer counts against both ends."""
-    return (
-        float(np.quantile(np.where(unknown, -np.inf, earliest), 0.025, method="lower")),
-        float(np.quantile(np.where(unknown, np.inf, latest), 0.975, method="higher")),
-    )
+    lows, highs = np.sort(np.where(unknown, -np.inf, earliest)), np.sort(np.where(unknown, np.inf, latest))
+    return float(lows[floor(0.025 * (len(lows) - 1))]), float(highs[ceil(0.975 * (len(highs) - 1))])

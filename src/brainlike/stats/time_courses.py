@@ -1,11 +1,13 @@
 """What the analyses over time share: checked, labelled curves, and the form of their results."""
 
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from ..core.errors import InputError, listing, warn
+from ..core.labelled import labelled
 from ..core.labels import check_unique, positions
 from ..rdm.intake import as_numbers
 from .bootstrap import COVERS
@@ -21,7 +23,8 @@ class TimeResult:
     """What the result generalises over."""
 
     def __init__(self, data: xr.Dataset) -> None:
-        self.data = data.assign_attrs(covers=self.covers)
+        self.data = data
+        data.attrs["covers"] = self.covers
 
 
 def effects(
@@ -37,11 +40,24 @@ def effects(
         raise InputError(f"chance is a finite number, and only for scores without `other`; got {chance!r}.")
     if other is None and chance == 0 and str(scores.attrs.get("method")).endswith("cosine"):
         warn("A cosine is above zero by chance unless the brain's distances are cross-validated.")
-    difference = scores - (chance if other is None else _aligned(_checked(other, "other"), scores))
-    if taken := [dim for dim in difference.dims if dim in reserved]:
+    baseline = None if other is None else _aligned(_checked(other, "other"), scores)
+    coords = _labels(scores) if baseline is None else _labels(scores) | _labels(baseline)
+    if taken := [dim for dim in coords if dim in reserved]:
         raise InputError(f"The axis name {listing(taken)} is needed for the results; rename that axis.")
-    difference = difference.where(abs(difference) > _NEGLIGIBLE * abs(scores).max(["subject", "time"]), 0)
-    return difference.sortby(["subject", "time"]).transpose("subject", ..., "time")
+    dims = ["subject", *(dim for dim in coords if dim not in ("subject", "time")), "time"]
+    values = scores.variable.set_dims(dims).values
+    difference = values - (chance if baseline is None else baseline.variable.set_dims(dims).values)
+    difference[np.abs(difference) <= _NEGLIGIBLE * np.abs(values).max((0, -1), keepdims=True)] = 0
+    for axis in (0, -1):
+        order = coords[dims[axis]].argsort()
+        difference, coords[dims[axis]] = difference.take(order, axis), coords[dims[axis]][order]
+    return labelled(difference, {dim: coords[dim] for dim in dims}, None, scores.attrs)
+
+
+def _labels(array: xr.DataArray) -> dict[Any, np.ndarray]:
+    """Each axis's labels, or its positions. `array[dim]` would build a DataArray around them."""
+    known = array.coords.variables
+    return {dim: known[dim].values if dim in known else np.arange(size) for dim, size in array.sizes.items()}
 
 
 def _checked(scores: xr.DataArray, name: str) -> xr.DataArray:
@@ -57,19 +73,20 @@ def _checked(scores: xr.DataArray, name: str) -> xr.DataArray:
             "scores are not independent and this analysis would be too confident. Use each participant's own "
             "weights, single layers' scores, or `permutation_test`."
         )
-    coords = {dim: scores[dim].values for dim in scores.dims}
+    coords = _labels(scores)
     if coords["time"].dtype.kind not in "iuf" or not np.isfinite(coords["time"]).all():
         raise InputError(f"The times of {name} must be finite numbers; got {listing(coords['time'])}.")
     for dim, labels in coords.items():
         check_unique(labels.tolist(), f"The labels of axis {dim!r}")
     values = as_numbers(scores.values, name)
-    if len(gaps := np.argwhere(~np.isfinite(values))):
+    if not np.isfinite(values).all():
+        gaps = np.argwhere(~np.isfinite(values))
         place = ", ".join(f"{dim} {coords[dim][i]}" for dim, i in zip(coords, gaps[0], strict=True))
         raise InputError(
             f"{name} has {len(gaps)} missing or infinite values, the first at {place}. Leave out those "
             "participants or times, as with .dropna('subject') or .dropna('time')."
         )
-    return xr.DataArray(values, coords, scores.dims, attrs=scores.attrs)
+    return labelled(values, coords, None, scores.attrs)
 
 
 def _aligned(other: xr.DataArray, scores: xr.DataArray) -> xr.DataArray:
