@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.decomposition import PCA
 
 import brainlike as bl
+from brainlike.networks.eigenpairs import _holds_no_larger, leading_eigenpairs
 from brainlike.networks.feature_pca import pca_scores
 from brainlike.networks.pca import decomposition_bytes
 
@@ -22,32 +23,56 @@ def assert_equals_full_svd(found, features, fitted, tolerance):
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.uint8, bool])
 @pytest.mark.parametrize("on_reference", [False, True])
-def test_scores_equal_a_full_svd(rng, dtype, on_reference):
-    features, reference = (rng.uniform(-200, 200, (count, 5000)).clip(0).astype(dtype) for count in (20, 30))
+@pytest.mark.parametrize("units", [12, 5000])
+def test_scores_equal_a_full_svd(rng, dtype, on_reference, units):
+    features, reference = (rng.uniform(-200, 200, (count, units)).clip(0).astype(dtype) for count in (20, 30))
     features.flags.writeable = reference.flags.writeable = False
     found = pca_scores(features, 12, reference=reference if on_reference else None)
     assert_equals_full_svd(found, features, reference if on_reference else features, 1e-9)
 
 
 @pytest.mark.parametrize(("decay", "scale"), [(0.5, 1), (4, 1), (0.5, 1e25), (0.5, 1e-25)])
-def test_many_float32_images_keep_their_precision(rng, decay, scale):
+@pytest.mark.parametrize("units", [60, 700])
+def test_many_float32_images_keep_their_precision(rng, decay, scale, units):
     causes = rng.standard_normal((1024, 40)) * np.arange(1, 41) ** -float(decay)
-    features = (scale * (causes @ rng.standard_normal((40, 60)) + 3)).astype(np.float32)
+    features = (scale * (causes @ rng.standard_normal((40, units)) + 3)).astype(np.float32)
     features[-1] = features[2]
     found = pca_scores(features, 10)
     assert_equals_full_svd(found, features, features, 1e-5)
     assert_array_equal(found[-1], found[2])
 
 
-def test_constant_features_and_components_beyond_the_rank_are_zero(rng):
-    assert not pca_scores(np.tile(rng.random(50), (7, 1)), 3).any()
-    scores = pca_scores(np.tile(rng.random((1024, 2), np.float32), 20), 4)
+@pytest.mark.parametrize(("units", "repeats"), [(4, 20), (50, 400)])
+def test_constant_features_and_components_beyond_the_rank_are_zero(rng, units, repeats):
+    assert not pca_scores(np.tile(rng.random(units), (7, 1)), 3).any()
+    scores = pca_scores(np.tile(rng.random((1024, 2), np.float32), repeats), 4)
     assert scores[:, :2].all()
     assert not scores[:, 2:].any()
 
 
-def test_the_gram_matrix_is_held_once_even_by_the_eigensolver(rng):
-    features, reference = rng.random((5, 200)), rng.random((600, 200))
+@pytest.mark.parametrize("scale", [1, 1e-100])
+def test_repeated_eigenvalues_are_not_missed(rng, scale):
+    """As a balanced design's. An iteration from one starting vector finds each only once."""
+    planted = np.r_[9, 9, 9, 9, np.linspace(8.99, 1, 996)]
+    matrix = np.asfortranarray(np.diag(scale * planted))
+    values, vectors = leading_eigenpairs(matrix, 5)
+    assert_allclose(values / scale, planted[:5], rtol=1e-12)
+    assert_allclose(vectors.T @ (planted[:, None] * vectors), np.diag(planted[:5]), atol=1e-10)
+
+
+def test_a_missed_eigenvalue_is_noticed_and_the_matrix_kept(rng):
+    axes = np.linalg.qr(rng.standard_normal((30, 30)))[0]
+    values = np.arange(1.0, 31)
+    lower = np.asfortranarray(np.tril(axes * values @ axes.T))
+    before = lower.copy()
+    for found, complete in ([27, 28, 29], True), ([26, 28, 29], False):
+        assert _holds_no_larger(lower, values[found], axes[:, found]) == complete
+        assert_array_equal(np.tril(lower), before)
+
+
+@pytest.mark.parametrize(("images", "units"), [(600, 200), (600, 360), (600, 400), (1000, 700)])
+def test_the_gram_matrix_is_held_once_even_by_the_eigensolver(rng, images, units):
+    features, reference = rng.random((5, units)), rng.random((images, units))
     pca_scores(features, 2)  # Imports are not counted.
     with bl.memory_budget("4MB"):
         tracemalloc.start()
@@ -56,7 +81,7 @@ def test_the_gram_matrix_is_held_once_even_by_the_eigensolver(rng):
             peak = tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()
-        assert 8 * 600**2 < peak < decomposition_bytes(600, 5, 20) < 1.5 * 8 * 600**2
+        assert reference.nbytes < peak < decomposition_bytes(images, 5, 20) < 1.5 * 8 * images**2
 
 
 def test_fewer_units_than_components_are_kept_whole(rng):

@@ -206,7 +206,7 @@ def _centred(part: Part, blocks: Iterable[np.ndarray], rows: ImageRows, dtype: n
 
 def _scores(part: Part, blocks: Iterable[np.ndarray], rows: ImageRows, components: int) -> np.ndarray:
     fitted, others = _pca_shape(rows)
-    decomposition = Decomposition(fitted, others)
+    decomposition = Decomposition(fitted, others, part.units)
     for block in blocks:
         decomposition.add(block[others:], block[:others] if others else None)
     if (scores := decomposition.scores(components)) is None:

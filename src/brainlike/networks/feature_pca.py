@@ -55,7 +55,9 @@ def _scores(fitted: np.ndarray, others: np.ndarray | None, components: int) -> n
     given = (fitted,) if others is None else (fitted, others)
     single = all(values.dtype == np.float32 for values in given) and len(fitted) >= _SINGLE_FROM
     for dtype in (np.float32, np.float64) if single else (np.float64,):
-        decomposition = Decomposition(len(fitted), 0 if others is None else len(others), dtype)
+        decomposition = Decomposition(
+            len(fitted), 0 if others is None else len(others), fitted.shape[1], dtype
+        )
         with np.errstate(all="ignore"):
             decomposition.add(fitted, others)
             scores = decomposition.scores(components)

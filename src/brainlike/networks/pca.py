@@ -1,13 +1,14 @@
-"""Exact principal components from the images' Gram matrix, which is small however wide the layer."""
+"""Exact principal components, from blocks of units."""
 
 from collections import defaultdict
 
 import numpy as np
 from numpy.typing import DTypeLike
-from scipy.linalg import eigh, get_blas_funcs
+from scipy.linalg import get_blas_funcs
 
 from ..core.errors import InputError, check_count
 from ..core.threads import spread
+from .eigenpairs import leading_eigenpairs
 from .products import chunk_width, product_seconds
 
 # Below this share of the largest variance, a component is rounding and its direction arbitrary.
@@ -21,6 +22,11 @@ _SINGLE_WIDTH = 8192
 _SINGLE_RANGE = 1e-20, 1e30
 # The eigensolver's operations run this many times slower than those of a matrix product.
 _EIGEN_SLOWNESS = 4
+# Units for each image, up to which they and their covariances take no more memory than the Gram matrix.
+_NARROW = 0.6
+
+_Solution = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""The components' variances, the fitted images' scores up to their scale, and the wanted scores."""
 
 
 def check_components(components: int, fitted: int, kind: str) -> None:
@@ -30,47 +36,33 @@ def check_components(components: int, fitted: int, kind: str) -> None:
 
 
 class Decomposition:
-    """The PCA of `fitted` images, from blocks of units, with scores for them or for `others`.
+    """The PCA of `fitted` images, from blocks of their `units`, with scores for them or for `others`.
 
-    Each chunk of units is multiplied in `dtype`, and the chunks are summed in float64.
+    Each chunk of a wide layer is multiplied in `dtype`, and the chunks are summed in float64.
     """
 
-    def __init__(self, fitted: int, others: int = 0, dtype: DTypeLike = np.float64) -> None:
-        self._dtype = np.dtype(dtype)
-        # In column order, so that BLAS and the eigensolver work in place, on the lower triangle.
-        self._inner = np.zeros((fitted, fitted), order="F")
-        self._cross = np.zeros((others, fitted), order="F")
+    def __init__(self, fitted: int, others: int, units: int, dtype: DTypeLike = np.float64) -> None:
+        narrow = _is_narrow(fitted, units)
+        self._route = _ByUnits(fitted, others, units) if narrow else _ByImages(fitted, others, dtype)
         self._twins = [list(range(others or fitted))]
 
     def add(self, fitted: np.ndarray, others: np.ndarray | None = None) -> None:
         """Take in more units, (image, unit)."""
-        count, single = len(fitted) + len(self._cross), self._dtype == np.float32
-        width = min(fitted.shape[1], _SINGLE_WIDTH if single else chunk_width(count))
-        syrk, gemm = get_blas_funcs(("syrk", "gemm"), dtype=self._dtype)
-        buffer = np.empty(count * width, self._dtype)
-        product = np.zeros(self._inner.shape if single else 0, self._dtype, order="F")
-        for start in range(0, fitted.shape[1], width):
-            units = slice(start, start + width)
+        for start in range(0, fitted.shape[1], self._route.width):
+            units = slice(start, start + self._route.width)
             scored = (fitted if others is None else others)[:, units]
             self._part_twins(scored[:, ::61])  # A few units part most images, at little cost.
             self._part_twins(scored)
-            chunk = buffer[: count * scored.shape[1]].reshape(count, -1)
-            own, rest = chunk[: len(fitted)], chunk[len(fitted) :]
-            _centre(fitted[:, units], scored[: len(rest)], own, rest)
-            if not (own[0].any() or own.any()):  # Blind units add nothing.
-                continue
-            if single:
-                _add_lower(syrk(1, own.T, c=product, trans=1, lower=1, overwrite_c=1), self._inner)
-            else:
-                syrk(1, own.T, beta=1, c=self._inner, trans=1, lower=1, overwrite_c=1)
-            if len(rest):
-                self._cross += gemm(1, rest.T, own.T, trans_a=1)
+            self._route.add(fitted[:, units], scored[:0] if others is None else scored)
 
     def _part_twins(self, values: np.ndarray) -> None:
         """Keep the groups of scored images that have been equal in every unit so far."""
-        groups = defaultdict(list)
+        if not self._twins:
+            return
+        _, kinds, counts = np.unique(values[:, 0], return_inverse=True, return_counts=True)
+        groups, shared = defaultdict(list), set(np.flatnonzero(counts[kinds] > 1).tolist())
         for number, twins in enumerate(self._twins):
-            for row in twins:
+            for row in filter(shared.__contains__, twins):
                 groups[number, (values[row] + 0).tobytes()].append(row)  # Adding turns -0.0 into 0.0.
         self._twins = [twins for twins in groups.values() if len(twins) > 1]
 
@@ -80,38 +72,104 @@ class Decomposition:
         Each component's sign makes its most extreme fitted image positive. Components beyond the rank
         of the layer score zero, and equal images have exactly equal scores.
         """
-        inner, count = self._inner, len(self._inner)
-        del self._inner
-        length, single = inner.trace() / count, self._dtype == np.float32
-        if not (_SINGLE_RANGE[0] < length < _SINGLE_RANGE[1] if single else np.isfinite(length)):
+        found = self._route.solve(components)
+        del self._route
+        if found is None:
             return None
-        if length == 0:
-            return np.zeros((len(self._cross) or count, components))
-        top = count - components, count - 1
-        variances, vectors = eigh(inner, subset_by_index=top, overwrite_a=True, check_finite=False)
-        del inner
-        if single and variances[0] < _RESOLVED * length:
-            return None
-        variances, vectors = variances[::-1], vectors[:, ::-1]
-        signs = np.sign(vectors[np.abs(vectors).argmax(0), np.arange(components)])
-        real = variances > _NULL * variances[0]
-        if len(self._cross):
-            scores = self._cross @ (vectors * (signs / np.sqrt(np.where(real, variances, np.inf))))
-        else:
-            scores = vectors * (signs * np.sqrt(np.where(real, variances, 0)))
+        variances, own, scores = found
+        signs = np.sign(own[np.abs(own).argmax(0), np.arange(components)])
+        scores *= signs * (variances > _NULL * variances[0])
         for first, *twins in self._twins:
             scores[twins] = scores[first]
         return scores if np.isfinite(scores).all() else None
 
 
+class _ByImages:
+    """The images' Gram matrix, which is small however wide the layer."""
+
+    def __init__(self, fitted: int, others: int, dtype: DTypeLike) -> None:
+        self._single = np.dtype(dtype) == np.float32
+        self.width = _SINGLE_WIDTH if self._single else chunk_width(fitted + others)
+        # In column order, so that BLAS and the eigensolver work in place, on the lower triangle.
+        self._inner = np.zeros((fitted, fitted), order="F")
+        self._cross = np.zeros((others, fitted), order="F")
+        self._product = np.zeros(self._inner.shape if self._single else 0, dtype, order="F")
+        self._buffer = np.empty((fitted + others) * self.width, dtype)
+
+    def add(self, fitted: np.ndarray, others: np.ndarray) -> None:
+        syrk, gemm = get_blas_funcs(("syrk", "gemm"), dtype=self._buffer.dtype)
+        chunk = self._buffer[: fitted.size + others.size].reshape(-1, fitted.shape[1])
+        own, rest = _centre(fitted, others, chunk)
+        if not (own[0].any() or own.any()):  # Blind units add nothing.
+            return
+        if self._single:
+            _add_lower(syrk(1, own.T, c=self._product, trans=1, lower=1, overwrite_c=1), self._inner)
+        else:
+            syrk(1, own.T, beta=1, c=self._inner, trans=1, lower=1, overwrite_c=1)
+        if len(rest):
+            self._cross += gemm(1, rest.T, own.T, trans_a=1)
+
+    def solve(self, components: int) -> _Solution | None:
+        inner, count = self._inner, len(self._inner)
+        del self._inner, self._product, self._buffer
+        length = inner.trace() / count
+        if not (_SINGLE_RANGE[0] < length < _SINGLE_RANGE[1] if self._single else np.isfinite(length)):
+            return None
+        if length == 0:
+            return _blind(len(self._cross) or count, components)
+        variances, vectors = leading_eigenpairs(inner, components)
+        del inner
+        if self._single and variances[-1] < _RESOLVED * length:
+            return None
+        spreads = np.sqrt(np.maximum(variances, _NULL * variances[0]))
+        return (
+            variances,
+            vectors,
+            self._cross @ (vectors / spreads) if len(self._cross) else vectors * spreads,
+        )
+
+
+class _ByUnits:
+    """The units' covariances, for a layer with far fewer units than there are images."""
+
+    def __init__(self, fitted: int, others: int, units: int) -> None:
+        self.width, self._fitted, self._filled = units, fitted, 0
+        self._centred = np.empty((fitted + others, units))
+
+    def add(self, fitted: np.ndarray, others: np.ndarray) -> None:
+        start, self._filled = self._filled, self._filled + fitted.shape[1]
+        _centre(fitted, others, self._centred[:, start : self._filled])
+
+    def solve(self, components: int) -> _Solution | None:
+        own, rest = np.split(self._centred, [self._fitted])
+        covariances = get_blas_funcs("syrk", dtype=own.dtype)(1, own.T, lower=1)
+        if not np.isfinite(length := covariances.trace()):
+            return None
+        if length == 0:
+            return _blind(len(rest) or len(own), components)
+        variances, axes = leading_eigenpairs(covariances, components)
+        scores = own @ axes
+        return variances, scores, rest @ axes if len(rest) else scores
+
+
+def _blind(images: int, components: int) -> _Solution:
+    return np.zeros(components), np.zeros((1, components)), np.zeros((images, components))
+
+
+def _is_narrow(fitted: int, units: int) -> bool:
+    return units <= _NARROW * fitted
+
+
 def decomposition_bytes(fitted: int, others: int, components: int) -> int:
     """The most memory that a float64 `Decomposition` needs, the eigensolver's included."""
     count = fitted + others
-    return 8 * (fitted * (fitted + 2 * others + 64) + count * (2 * chunk_width(count) + 2 * components))
+    return 8 * (fitted * (fitted + 2 * others + 64) + count * (2 * chunk_width(count) + 4 * components))
 
 
 def decomposition_seconds(fitted: int, others: int, units: int) -> float:
     """Roughly how long a float64 `Decomposition` takes on this machine."""
+    if _is_narrow(fitted, units):
+        return product_seconds(fitted * units**2 + _EIGEN_SLOWNESS * 4 / 3 * units**3)
     operations = fitted * (fitted + 2 * others) * units + _EIGEN_SLOWNESS * 4 / 3 * fitted**3
     return product_seconds(operations)
 
@@ -123,7 +181,10 @@ def _add_lower(product: np.ndarray, total: np.ndarray) -> None:
     spread(work, len(total), 12 * len(total))
 
 
-def _centre(fitted: np.ndarray, others: np.ndarray, own: np.ndarray, rest: np.ndarray) -> None:
+def _centre(fitted: np.ndarray, others: np.ndarray, room: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Both less the mean of the fitted images, one after the other in `room`."""
+    own, rest = room[: len(fitted)], room[len(fitted) :]
+
     def work(units: slice) -> None:
         # Taking away the first image leaves a constant unit exactly zero, and no large offset to round.
         for values, out in (fitted, own), (others, rest):
@@ -132,4 +193,5 @@ def _centre(fitted: np.ndarray, others: np.ndarray, own: np.ndarray, rest: np.nd
         own[:, units] -= means
         rest[:, units] -= means
 
-    spread(work, own.shape[1], own.itemsize * (len(own) + len(rest)), least=1024)
+    spread(work, own.shape[1], own.itemsize * (len(own) + len(rest)), least=4096)
+    return own, rest

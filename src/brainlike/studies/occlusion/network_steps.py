@@ -41,6 +41,7 @@ def traits(settings: NetworkSettings, facts: NetworkFacts, images: Path, view: V
         layers = list(VGG16_LAYERS) if is_vgg16 and not settings.layers else facts.layers
         blind = blind_taps(network, images, layers=layers, **view.options())
         reader = Reader(occluding(network, view.occluder), layers, "all", image_paths(images))
+        reader.check()  # It also times the network.
         parts = split_taps(network, reader.taps, reader.input_shape, view.regions)
         groups = module.groups if isinstance(module, Inpainter) else {}
         rows = [
