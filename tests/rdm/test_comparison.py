@@ -7,8 +7,9 @@ from references import METHODS, PEER_NAMES, generators, geometry, rdms, resample
 from scipy import stats
 
 import brainlike as bl
+from brainlike.core.memory import memory_budget
 from brainlike.rdm.ceiling import ceiling_scores
-from brainlike.rdm.scoring import Rows, scores
+from brainlike.rdm.scoring import Rows, direct_scores, scores
 
 every_method = pytest.mark.parametrize("method", METHODS)
 
@@ -131,3 +132,15 @@ def test_published_ceilings(data, key, expected):
     folder = data / "algonauts92"
     ceiling = bl.noise_ceiling(bl.read_rdms(folder / "target_fmri_92.mat", key=key, images=folder / "images"))
     np.testing.assert_allclose([ceiling["lower"], ceiling["upper"]], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("method", ["pearson", "cosine"])
+@pytest.mark.parametrize("n_left, n_right", [(2, 7), (7, 3)])
+def test_few_rows_score_as_many_do_however_they_are_split(rng, method, n_left, n_right):
+    left, right = rng.random((3, n_left, 21)), 1e6 + rng.random((3, n_right, 21))
+    left[1, 0], right[2, 1] = 0.1, 0
+    whole = direct_scores(left, right, method)
+    np.testing.assert_allclose(whole, scores(Rows(left, method), Rows(right, method))[0], 0, 1e-12)
+    assert not whole[1, 0].any() and not whole[2, :, 1].any()
+    with memory_budget(3000):
+        np.testing.assert_array_equal(direct_scores(left, right, method), whole)

@@ -52,8 +52,8 @@ def tau_a(
     first = max(_BRANCHES, 1 << (n_pairs - 1).bit_length())
     storage = np.empty(first + n_pairs + 2 * _BRANCHES, np.int32)
     tree = storage[(-storage.ctypes.data // 4) % _BRANCHES :]  # One cache line per node.
-    room = (np.empty(n_pairs, dtype) for dtype in (np.int32, np.int32, np.uint32, np.uint32))
-    _count(order, left, right, weights, first, tree, *room, out)
+    (equal, copies), (pairs, ends) = np.empty((2, n_pairs), np.int32), np.empty((2, n_pairs), np.uint32)
+    _count(order, left, right, weights, first, tree, equal, copies, pairs, ends, out)
 
 
 @kernel

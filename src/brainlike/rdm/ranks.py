@@ -90,7 +90,7 @@ def cosines(
             row = left[group, a] if a < n_left else right[group, b]
             mean, length = _moments(row, centred)
             same = 1
-            while same < len(row) and row[same] == row[0]:
+            while not centred and same < len(row) and row[same] == row[0]:  # Centred, it has no length.
                 same += 1
             scale = 1 / np.sqrt(length) if length > 0 and same < len(row) else 0.0
             if a < n_left:

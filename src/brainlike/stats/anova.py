@@ -1,7 +1,6 @@
 """Analyses of variance. They cover new samples of `over` only."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
 from itertools import combinations
 from math import prod
 from typing import Any
@@ -107,23 +106,26 @@ def _between(cells: np.ndarray, shape: tuple[int, ...], values: np.ndarray) -> I
     means = np.bincount(cells, values) / counts
     errors = values - means[cells]
     terms = _terms(range(len(shape)))
-    dummies = {
-        term: reduce(
-            np.kron, [np.eye(n)[:, 1:] if i in term else np.ones((n, 1)) for i, n in enumerate(shape)]
-        )
-        for term in [(), *terms]
-    }
+    dummies = {term: _dummies(term, shape) for term in [(), *terms]}
     for term in terms:
         # Type II: what a term adds to all that do not contain it. Cell means, weighted, stand for the values.
         others = [columns for other, columns in dummies.items() if not set(term) <= set(other)]
         design = np.column_stack([*others, dummies[term], means]) * np.sqrt(counts)[:, None]
         dof, n_columns = dummies[term].shape[1], design.shape[1] - 1
-        squares = np.square(np.linalg.qr(design, "r")[n_columns - dof : n_columns, -1]).sum()
+        squares = np.square(np.asarray(np.linalg.qr(design, "r"))[n_columns - dof : n_columns, -1]).sum()
         f = squares / dof / (np.square(errors).sum() / dof_error)
         result = {"F": f, "dof": dof, "dof_error": dof_error, "p": fdtrc(dof, dof_error, f), "note": ""}
         if np.abs(errors).max() <= NEGLIGIBLE:
             result |= _noiseless(squares <= len(values) * NEGLIGIBLE**2)
         yield result
+
+
+def _dummies(term: tuple[int, ...], shape: tuple[int, ...]) -> np.ndarray:
+    """A term's indicators (cell, degree of freedom), with each factor's first level as the reference."""
+    columns: np.ndarray = np.ones((1, 1))
+    for axis, n in enumerate(shape):
+        columns = np.kron(columns, np.eye(n)[:, 1:] if axis in term else np.ones((n, 1)))
+    return columns
 
 
 def _within(cells: np.ndarray, shape: tuple[int, ...], values: np.ndarray) -> Iterator[dict[str, Any]]:
