@@ -92,7 +92,8 @@ def _partial(left: np.ndarray, right: np.ndarray, nuisance: np.ndarray, method: 
 
 def _of_whole(rows: np.ndarray, n_nuisance: int, n_left: int, method: str) -> np.ndarray:
     """The same from the nuisance, left and right rows in one array with no gaps, which is overwritten."""
-    n_cells, squares, sides = rows.shape[1], np.empty(len(rows)), rows[n_nuisance:]
+    n_cells, squares = rows.shape[1], np.empty(len(rows))
+    sides, side_squares = rows[n_nuisance:], squares[n_nuisance:]
 
     def centre(part: slice) -> None:
         block = rows[part]
@@ -103,11 +104,11 @@ def _of_whole(rows: np.ndarray, n_nuisance: int, n_left: int, method: str) -> np
                 :, :1
             ].copy()  # Measured from one of its own values, a constant row is exactly zero.
             block -= np.add.reduce(block, 1, keepdims=True) / n_cells
-        squares[part] = np.vecdot(block, block)
+        np.vecdot(block, block, out=squares[part])
 
     def keep_remainders(part: slice) -> None:
-        block, own = sides[part], squares[n_nuisance:][part]
-        block -= np.dot(block @ basis.T, basis)
+        block, own = sides[part], side_squares[part]
+        block -= block.dot(basis.T).dot(basis)
         remaining = np.vecdot(block, block)
         remaining[remaining <= _NOTHING**2 * own] = np.inf  # which makes its scores 0
         own[:] = remaining
@@ -117,9 +118,9 @@ def _of_whole(rows: np.ndarray, n_nuisance: int, n_left: int, method: str) -> np
         basis = _basis(rows[:n_nuisance], squares[:n_nuisance])
         if n_cells >= LEAST_CELLS + len(basis):
             spread(keep_remainders, len(sides), 32 * n_cells)
-            lengths, products = np.sqrt(squares[n_nuisance:]), np.dot(sides[:n_left], sides[n_left:].T)
+            lengths, products = np.sqrt(side_squares), sides[:n_left].dot(sides[n_left:].T)
             products /= lengths[:n_left, None] * lengths[n_left:]
-            return products.clip(-1.0, 1.0, products)
+            return np.minimum(np.maximum(products, -1.0, out=products), 1.0, out=products)
     return np.full((n_left, len(sides) - n_left), np.nan)
 
 

@@ -14,6 +14,7 @@ from .bootstrap import COVERS
 
 # Relative to the largest score: a smaller difference is rounding, which a t value would magnify.
 _NEGLIGIBLE = 1e-12
+Labels = dict[Any, np.ndarray]
 
 
 class TimeResult:
@@ -35,18 +36,21 @@ def effects(
     Times ascend, and participants are sorted, so that random draws belong to labels. `reserved`
     holds the names that the result needs for itself.
     """
-    scores = _checked(scores, "scores")
+    own, coords = _checked(scores, "scores")
     if not np.isfinite(chance) or (other is not None and chance != 0):
         raise InputError(f"chance is a finite number, and only for scores without `other`; got {chance!r}.")
     if other is None and chance == 0 and str(scores.attrs.get("method")).endswith("cosine"):
         warn("A cosine is above zero by chance unless the brain's distances are cross-validated.")
-    baseline = None if other is None else _aligned(_checked(other, "other"), scores)
-    coords = _labels(scores) if baseline is None else _labels(scores) | _labels(baseline)
+    baseline = None
+    if other is not None:
+        baseline, labels = _checked(other, "other")
+        baseline = _aligned(baseline, labels, own, coords)
+        coords |= {dim: ticks for dim, ticks in labels.items() if dim not in coords}
     if taken := [dim for dim in coords if dim in reserved]:
         raise InputError(f"The axis name {listing(taken)} is needed for the results; rename that axis.")
     dims = ["subject", *(dim for dim in coords if dim not in ("subject", "time")), "time"]
-    values = scores.variable.set_dims(dims).values
-    difference = values - (chance if baseline is None else baseline.variable.set_dims(dims).values)
+    values = own.set_dims(dims).values
+    difference = values - (chance if baseline is None else baseline.set_dims(dims).values)
     difference[np.abs(difference) <= _NEGLIGIBLE * np.abs(values).max((0, -1), keepdims=True)] = 0
     for axis in (0, -1):
         order = coords[dims[axis]].argsort()
@@ -54,13 +58,7 @@ def effects(
     return labelled(difference, {dim: coords[dim] for dim in dims}, None, scores.attrs)
 
 
-def _labels(array: xr.DataArray) -> dict[Any, np.ndarray]:
-    """Each axis's labels, or its positions. `array[dim]` would build a DataArray around them."""
-    known = array.coords.variables
-    return {dim: known[dim].values if dim in known else np.arange(size) for dim, size in array.sizes.items()}
-
-
-def _checked(scores: xr.DataArray, name: str) -> xr.DataArray:
+def _checked(scores: xr.DataArray, name: str) -> tuple[xr.Variable, Labels]:
     if not isinstance(scores, xr.DataArray):
         raise InputError(f"{name} must be a DataArray, as `compare` returns; got {type(scores).__name__}.")
     if not {"subject", "time"} <= set(scores.dims) or not scores.size:
@@ -73,7 +71,8 @@ def _checked(scores: xr.DataArray, name: str) -> xr.DataArray:
             "scores are not independent and this analysis would be too confident. Use each participant's own "
             "weights, single layers' scores, or `permutation_test`."
         )
-    coords = _labels(scores)
+    known = scores.coords.variables  # `scores[dim]` would build a DataArray around each.
+    coords = {dim: known[dim].values if dim in known else np.arange(n) for dim, n in scores.sizes.items()}
     if coords["time"].dtype.kind not in "iuf" or not np.isfinite(coords["time"]).all():
         raise InputError(f"The times of {name} must be finite numbers; got {listing(coords['time'])}.")
     for dim, labels in coords.items():
@@ -86,15 +85,15 @@ def _checked(scores: xr.DataArray, name: str) -> xr.DataArray:
             f"{name} has {len(gaps)} missing or infinite values, the first at {place}. Leave out those "
             "participants or times, as with .dropna('subject') or .dropna('time')."
         )
-    return labelled(values, coords, None, scores.attrs)
+    return xr.Variable(scores.dims, values, scores.attrs, fastpath=True), coords
 
 
-def _aligned(other: xr.DataArray, scores: xr.DataArray) -> xr.DataArray:
+def _aligned(other: xr.Variable, labels: Labels, scores: xr.Variable, wanted: Labels) -> xr.Variable:
     methods = {side.attrs["method"] for side in (scores, other) if "method" in side.attrs}
     if len(methods) > 1:
         raise InputError(f"scores and other come from different methods: {listing(sorted(methods))}.")
     for dim in other.dims:
         if dim in scores.dims:
-            labels = other[dim].values.tolist(), scores[dim].values.tolist()
-            other = other.isel({dim: positions(*labels, f"labels of axis {dim!r}", ("other", "scores"))})
+            sides = labels[dim].tolist(), wanted[dim].tolist()
+            other = other.isel({dim: positions(*sides, f"labels of axis {dim!r}", ("other", "scores"))})
     return other
