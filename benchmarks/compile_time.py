@@ -22,7 +22,7 @@ rng = np.random.default_rng(0)
 
 
 class Compilations(event.Listener):
-    """Each kernel's seconds, less those of the kernels that it calls."""
+    """Each kernel's seconds, with those of its inner kernels and of the parts of numba that it uses."""
 
     def __init__(self):
         self.seconds, self.versions, self.running = Counter(), Counter(), []
@@ -67,6 +67,7 @@ def computing():
             bl.compute_rdms(trials, labels, metric=metric, runs=runs)
     bl.compute_rdms(trials[:36], labels[:36], metric="crossnobis", runs=np.arange(36) // 13)
     bl.compute_rdms(rng.normal(size=(110, 8)), range(110))
+    bl.compute_rdms(rng.normal(size=(110, 1)).astype(np.float32), range(110), metric="sqeuclidean")
     gram_distances(np.eye(5)[None], angular=True)
 
 

@@ -1,6 +1,6 @@
-"""Two changes to numba's pipeline that shorten compiling and leave the machine code as fast.
+"""Changes to numba's pipeline that shorten compiling and leave the machine code as fast.
 
-Both are subclasses that only our own kernels use. Were numba to stop calling one of these methods, it
+They are subclasses that only our own kernels use. Were numba to stop calling one of these methods, it
 would do the skipped work again, with the same results.
 """
 
@@ -28,6 +28,10 @@ class Pipeline(Compiler):
         finally:
             if collecting:
                 gc.enable()
+
+    # CPython maps and unmaps memory whenever a call crosses the end of a 16 kB block of frames, and the
+    # compiler's hot loops can sit right there. One huge frame starts a block with room for all above it.
+    compile_extra.__code__ = compile_extra.__code__.replace(co_stacksize=2**16)
 
 
 class _Unfinished(JITCodeLibrary):
