@@ -36,16 +36,21 @@ def discriminator(*, width: int = 128) -> "Discriminator":
     return Discriminator(int(width))
 
 
+def _draw(weight: torch.Tensor, mean: float) -> None:
+    if not weight.is_meta:  # There it would draw nothing, and import torch's compiler for a second.
+        nn.init.normal_(weight, mean, 0.02)
+
+
 def _step(
     activation: nn.Module | None, conv: nn.Conv2d | nn.ConvTranspose2d, norm: bool, dropout: bool = False
 ) -> nn.Sequential:
     """A step ends before its nonlinearity, which is where taps and skips both read."""
-    nn.init.normal_(conv.weight, 0, 0.02)
+    _draw(conv.weight, 0)
     parts: dict[str, nn.Module] = {"activation": activation} if activation else {}
     parts["conv"] = conv
     if norm:
         parts["norm"] = batch_norm = nn.BatchNorm2d(conv.out_channels)
-        nn.init.normal_(batch_norm.weight, 1, 0.02)
+        _draw(batch_norm.weight, 1)
     if dropout:
         parts["dropout"] = nn.Dropout(0.5)
     return nn.Sequential(OrderedDict(parts))

@@ -43,7 +43,7 @@ def outputs(
         eeg_methods=steps_text(qualities),
         eeg_quality=quality_section(qualities).blocks,
         settings=settings,
-        versions=versions("mne", "statsmodels"),
+        versions=versions("mne"),
         hashes=hashes,
         announcements=announcements,
         notes=[*notes, *accuracy.notes, *published.notes],
