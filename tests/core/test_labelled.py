@@ -26,3 +26,9 @@ def test_results_with_the_same_labels_stay_independent():
     first["time"] = first["time"] * 1000
     assert result()["time"].values.tolist() == [0, 0.5]
     assert not result()["time"].attrs
+
+
+def test_labels_that_are_equal_but_of_other_types_keep_their_own():
+    for labels in ([1, 0, "a"], [True, False, "a"], [1.0, 0.0, "a"]):
+        found = labelled(np.zeros(3), {"model": np.array(labels, object)}, "score", {})
+        assert repr(found["model"].values.tolist()) == repr(labels)

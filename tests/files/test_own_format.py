@@ -102,3 +102,12 @@ def test_a_newer_version_is_refused(saved, refused):
 def test_foreign_netcdf_is_refused(tmp_path, refused):
     xr.Dataset({"x": ("pair", np.ones(3))}).to_netcdf(tmp_path / "x.nc", engine="h5netcdf")
     refused(tmp_path / "x.nc", "not written by brainlike")
+
+
+@pytest.mark.parametrize("suffix", [".nc", ".h5"])
+def test_labels_in_the_other_byte_order_come_back_usable(tmp_path, suffix):
+    labels = np.array([7, 3], np.dtype(np.int32).newbyteorder())
+    RDMs([[1, 2, 3], [3, 2, 1]], list("abc"), {"subject": labels}).save(tmp_path / f"x{suffix}")
+    found = read_rdms(tmp_path / f"x{suffix}").coords["subject"]
+    assert found.tolist() == [7, 3]
+    assert found.dtype.isnative  # pandas refuses to look up any other.

@@ -60,6 +60,7 @@ def test_small_real_differences_survive_beside_large_values():
         (TABLE.assign(size=np.inf), {"condition": "image"}, "infinity"),
         (TABLE[["image"]], {"condition": "image"}, "no attributes"),
         (TABLE[:1], {"condition": "image"}, "at least 2 conditions"),
+        (TABLE[:0], {"condition": "image"}, "at least 2 conditions"),
         (TABLE.values, {}, "DataFrame"),
     ],
 )

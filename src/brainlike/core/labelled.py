@@ -10,18 +10,22 @@ from xarray.indexes import PandasIndex
 
 
 @lru_cache(maxsize=32)
-def _axis(dim: str, dtype: np.dtype, labels: bytes | tuple[Any, ...]) -> tuple[xr.Variable, PandasIndex]:
-    array = np.frombuffer(labels, dtype) if isinstance(labels, bytes) else np.fromiter(labels, dtype)
+def _axis(dim: str, dtype: np.dtype, labels: bytes) -> tuple[xr.Variable, PandasIndex]:
+    array = np.frombuffer(labels, dtype)
     array.flags.writeable = False  # Results share it.
     index = PandasIndex(array, dim, dtype)
     return index.create_variables()[dim], index
 
 
 def _axes(coords: Mapping[str, np.ndarray]) -> tuple[dict[Any, Any], dict[Any, Any]]:
-    variables, indexes = {}, {}
+    variables: dict[Any, Any] = {}
+    indexes: dict[Any, Any] = {}
     for dim, labels in coords.items():
-        key = tuple(labels.tolist()) if labels.dtype.hasobject else labels.tobytes()
-        variable, indexes[dim] = _axis(dim, labels.dtype, key)
+        if labels.dtype.hasobject:  # A cache would take 1, 1.0 and True for one label.
+            own = xr.Coordinates({dim: labels})
+            variable, indexes[dim] = own.variables[dim], own.xindexes[dim]
+        else:
+            variable, indexes[dim] = _axis(dim, labels.dtype, labels.tobytes())
         variables[dim] = variable.copy(deep=False)  # With attributes of its own.
     return variables, indexes
 

@@ -38,6 +38,8 @@ def attribute_rdms(
         raise InputError(f"There are no attributes: the table needs a column other than {condition!r}.")
     labels = as_labels(table[condition], "conditions")
     check_unique(labels, "Conditions")
+    if len(labels) < 2:
+        raise InputError(f"An RDM needs at least 2 conditions; got {len(labels)}.")
     conditions, places = encode(labels)
     order, values, notes = np.argsort(places), np.empty((len(names), pair_count(len(conditions)))), []
     for name, row in zip(names, values, strict=True):

@@ -94,6 +94,8 @@ def axis_labels(name: str, labels: Any, size: int) -> np.ndarray:
         raise InputError(f"Axis {name!r} has length {size}, but {array.size} labels.")
     if array.dtype.kind not in "iuf":
         array = np.array(as_labels(array, name))
+    elif not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder())
     check_unique(array.tolist(), f"The labels of axis {name!r}")
     return array
 
