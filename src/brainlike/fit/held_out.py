@@ -4,7 +4,8 @@ import numpy as np
 
 from ..rdm.comparison import scores_or_nan
 from ..rdm.rdms import mean_of_present
-from ..rdm.scoring import METHODS, Rows, unit_vectors
+from ..rdm.scoring import METHODS, Rows
+from ..rdm.vectors import unit_vectors
 from .r_squared import r_squared, r_squared_of_fits
 from .solve import weighted_sums
 

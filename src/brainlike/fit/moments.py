@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..rdm.scoring import pair_weights, same_cells, weighted_vectors
+from ..rdm.scoring import pair_weights, same_cells
+from ..rdm.vectors import weighted_vectors
 
 
 @dataclass(frozen=True)

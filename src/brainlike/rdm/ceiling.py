@@ -7,7 +7,8 @@ from ..core.errors import InputError, warn
 from ..core.threads import spread
 from .comparison import LEAST_CELLS, check_comparable, scores_or_nan
 from .rdms import RDMs, check_rdms, mean_of_present
-from .scoring import Rows, unit_vectors
+from .scoring import Rows
+from .vectors import unit_vectors
 
 
 def noise_ceiling(brain: RDMs, *, method: str = "spearman") -> xr.Dataset:

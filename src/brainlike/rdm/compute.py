@@ -150,9 +150,8 @@ class Design:
         if self.metric == "crossnobis":
             n_runs = self.run[kept].max() + 1
             cells = cells * n_runs + self.run[kept]
-        return cells, np.bincount(cells, minlength=self.n_conditions * n_runs).reshape(-1, n_runs).astype(
-            bool
-        )
+        counts = np.bincount(cells, minlength=self.n_conditions * n_runs)
+        return cells, counts.reshape(-1, n_runs).astype(bool)
 
     def distances(self, means: np.ndarray, present: np.ndarray, out: np.ndarray) -> None:
         """Fill `out` (batch, pair) from means (batch, cell, channel), which are overwritten."""

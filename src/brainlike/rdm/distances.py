@@ -43,9 +43,8 @@ def pattern_distances(
     left: np.ndarray, right: np.ndarray, *, angular: bool, scale: float, out: np.ndarray
 ) -> None:
     """`gram_distances` of the symmetric products left @ right.T (batch, n, channel), never held whole."""
-    _finish(
-        out, unrestored_distances(left, right, ANGLES if angular else SQUARED, scale, out), angular, scale
-    )
+    squares = unrestored_distances(left, right, ANGLES if angular else SQUARED, scale, out)
+    _finish(out, squares, angular, scale)
 
 
 def unrestored_distances(

@@ -12,7 +12,8 @@ from ..core.labelled import labelled
 from ..core.threads import spread
 from .comparison import LEAST_CELLS, check_comparable, split_axes
 from .rdms import RDMs, check_rdms
-from .scoring import METHODS, Rows, same_cells, unit_vectors
+from .scoring import METHODS, Rows, same_cells
+from .vectors import unit_vectors
 
 # Of an RDM of unit length, a shorter remainder is what float32 rounding leaves.
 _NOTHING = 1e-6
@@ -100,9 +101,8 @@ def _of_whole(rows: np.ndarray, n_nuisance: int, n_left: int, method: str) -> np
         if METHODS[method].ranked:
             block[:] = unit_vectors(Rows(block[None], method))[0]
         else:
-            block -= block[
-                :, :1
-            ].copy()  # Measured from one of its own values, a constant row is exactly zero.
+            # Measured from one of its own values, a constant row is exactly zero.
+            block -= block[:, :1].copy()
             block -= np.add.reduce(block, 1, keepdims=True) / n_cells
         np.vecdot(block, block, out=squares[part])
 

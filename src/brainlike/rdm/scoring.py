@@ -2,17 +2,16 @@
 
 from copy import copy
 from dataclasses import dataclass
-from functools import lru_cache
 from math import isnan
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ..core.errors import check_choice
 from ..core.threads import spread
+from .cell_covariance import Whitening, whole_whitening
 from .concordance import tau_a
-from .pairs import condition_count, pair_indices, to_square
+from .pairs import pair_indices
 from .ranks import cosines, embed, sort_rows
 
 _FEW_ROWS = 6  # Against more than these, a matrix product repays copying the rows.
@@ -64,7 +63,7 @@ def same_cells(present: np.ndarray) -> list[list[int]]:
     return list(sets.values())
 
 
-def _for_kernels(values: np.ndarray) -> np.ndarray:
+def for_kernels(values: np.ndarray) -> np.ndarray:
     """One array type for the kernels, which are then compiled once."""
     view = np.ascontiguousarray(values, np.float64).view()
     view.setflags(write=False)
@@ -83,7 +82,7 @@ class Rows:
         self.method = method
         if not METHODS[method].centred and np.count_nonzero(constant := is_constant(values)):
             values = values * ~constant[..., None]  # Constant RDMs score 0 by every method.
-        self.values = _for_kernels(values)
+        self.values = for_kernels(values)
         n_groups, n_rows, n_pairs = values.shape
         shape = n_groups, n_rows, n_pairs if METHODS[method].ranked else 0
         self.order, self.dense = np.empty(shape, np.uint32), np.empty(shape, np.uint32)
@@ -122,47 +121,11 @@ class _Part(NamedTuple):
 
     def rows(self, rows: slice | list[int]) -> "_Part":
         values, order, dense = (np.ascontiguousarray(array[:, rows]) for array in self)
-        return _Part(_for_kernels(values), order, dense)
+        return _Part(for_kernels(values), order, dense)
 
     def embedded(self, weights: np.ndarray, method: Method, width: int) -> tuple[np.ndarray, np.ndarray]:
         """Vectors (draw, group, row, width) and their squared lengths."""
         return embed(self.values, self.order, self.dense, weights, method.ranked, method.centred, width)[:2]
-
-
-def weighted_vectors(values: np.ndarray, weights: np.ndarray, centred: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Rows (row, pair) as vectors (set, row, cell) for weights (set, pair), and the means taken from them.
-
-    The vectors' inner products are weighted sums over the cells in use.
-    """
-    rows, unranked = _for_kernels(values[None]), np.empty((1, len(values), 0), np.uint32)
-    width = max(1, np.count_nonzero(weights, axis=1).max())
-    vectors, _, means = embed(rows, unranked, unranked, weights[:, None], False, centred, width)
-    return vectors[:, 0], means[:, 0]
-
-
-def unit_vectors(rows: Rows) -> np.ndarray:
-    """Each RDM (group, row, pair) on the common scale that pooling needs; NaN where it has no cell.
-
-    That is its ranks for rank methods, and else its values at unit mean square. Both are centred,
-    unless the method is a cosine.
-    """
-    method = METHODS[rows.method]
-    out = np.empty(rows.values.shape)
-    for indices, present in rows.kinds:
-        part = rows.part(slice(None), indices)
-        n_groups, _, n_pairs = part.values.shape
-        weights = (
-            np.ones((1, n_groups, n_pairs), np.int32) if present is None else present[None].astype(np.int32)
-        )
-        vectors, lengths = part.embedded(weights, method, n_pairs)
-        n_cells = np.maximum(weights[0].sum(-1), 1)[:, None]
-        if method.ranked:
-            # Whole RDMs keep half-integer ranks, whose sums tie exactly.
-            out[:, indices] = vectors[0] * (n_pairs / n_cells)[..., None]
-        else:
-            out[:, indices] = vectors[0] * _inverse_root(lengths[0] / n_cells)[..., None]
-    out[np.isnan(rows.values)] = np.nan
-    return out
 
 
 def direct_scores(left: np.ndarray, right: np.ndarray, method: str) -> np.ndarray | None:
@@ -173,7 +136,7 @@ def direct_scores(left: np.ndarray, right: np.ndarray, method: str) -> np.ndarra
     if method not in ("pearson", "cosine") or min(left.shape[1], right.shape[1]) > _FEW_ROWS:
         return None
     swap = left.shape[1] > right.shape[1]
-    few, many = _for_kernels(right if swap else left), _for_kernels(left if swap else right)
+    few, many = for_kernels(right if swap else left), for_kernels(left if swap else right)
     (n_groups, n_few, n_pairs), n_many = few.shape, many.shape[1]
     out = np.empty((n_groups, n_few, n_many))
 
@@ -258,7 +221,9 @@ def _block(
     a, a_lengths = embedded(left)
     whitening = None
     if method.whitened:
-        whitening = _of_whole(n_pairs) if whole and n_pairs <= _MOST_KEPT else _Whitening(weights, counts)
+        whitening = (
+            whole_whitening(n_pairs) if whole and n_pairs <= _MOST_KEPT else Whitening(weights, counts)
+        )
     if whitening:
         a_sums = whitening.sums(a)
         a_lengths = a_lengths - np.vecdot(a_sums, a_sums)
@@ -276,7 +241,7 @@ def _block(
             total = weights.sum(-1, dtype=np.float64)[..., None, None]
             products *= 12 / np.maximum(total**3 - total, 1)
         else:
-            products *= _inverse_root(a_lengths)[..., None] * _inverse_root(b_lengths)[..., None, :]
+            products *= inverse_root(a_lengths)[..., None] * inverse_root(b_lengths)[..., None, :]
         products.clip(-1, 1, out[..., rows])
 
     if left is right and n_right <= 64:
@@ -287,36 +252,5 @@ def _block(
     return out
 
 
-def _inverse_root(squares: np.ndarray) -> np.ndarray:
+def inverse_root(squares: np.ndarray) -> np.ndarray:
     return 1 / np.sqrt(np.where(squares > 0, squares, np.inf))
-
-
-class _Whitening:
-    """The inverse covariance of RDM cells (Diedrichsen et al. 2021), without a pairs x pairs matrix.
-
-    With M the incidence of pairs on conditions, the covariance is 2I + MM'. By Woodbury's identity,
-    its inverse is proportional to I - M(2I + M'M)^-1 M', which holds for any subset of the pairs.
-    """
-
-    def __init__(self, weights: np.ndarray, counts: np.ndarray | None) -> None:
-        n = condition_count(weights.shape[-1]) or 0
-        pairs = np.arange(weights.shape[-1])
-        self.incidence = sparse.csr_array(
-            (np.ones(2 * len(pairs)), (np.concatenate(pair_indices(n)), np.tile(pairs, 2))), (n, len(pairs))
-        )
-        self.roots = np.sqrt(weights)[..., None, :]
-        system = to_square(weights.astype(np.float64), n)
-        system[..., range(n), range(n)] = 2 * (1 if counts is None else np.maximum(counts, 1)) + system.sum(
-            -1
-        )
-        self.factor = np.linalg.inv(np.linalg.cholesky(system)).mT
-
-    def sums(self, vectors: np.ndarray) -> np.ndarray:
-        """Per-condition sums, whose inner products are what whitening takes from the vectors' own."""
-        flat = (vectors * self.roots).reshape(-1, vectors.shape[-1])
-        return (self.incidence @ flat.T).T.reshape(*vectors.shape[:-1], -1) @ self.factor
-
-
-@lru_cache(maxsize=4)
-def _of_whole(n_pairs: int) -> _Whitening:
-    return _Whitening(np.ones((1, 1, n_pairs), np.int32), None)

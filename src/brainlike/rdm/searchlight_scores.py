@@ -8,7 +8,8 @@ from numba.extending import intrinsic
 
 from ..core.kernel import kernel, kernel_inner_strict
 from .comparison import scores_or_nan
-from .scoring import Rows, unit_vectors
+from .scoring import Rows
+from .vectors import unit_vectors
 
 _WORD = 64  # bits
 _COMPARISONS_PER_PAIR = 24  # Beyond this, sorting is faster.

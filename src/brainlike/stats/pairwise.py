@@ -1,4 +1,4 @@
-"""Tests of two samples, from SciPy. They cover new samples of `over` only."""
+"""Tests of two samples, with SciPy's results. They cover new samples of `over` only."""
 
 import warnings
 from collections.abc import Sequence
