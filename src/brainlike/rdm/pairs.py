@@ -1,9 +1,14 @@
 """The condensed layout: an RDM's upper triangle, by rows."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from math import isqrt
+from typing import TypeVar
 
 import numpy as np
+
+Index = TypeVar("Index")
+_MOST_KEPT = 1500
 
 
 def pair_count(n_conditions: int) -> int:
@@ -31,7 +36,13 @@ def pairs_among(chosen: np.ndarray, n_conditions: int) -> np.ndarray:
     return low * (2 * n_conditions - low - 3) // 2 + high - 1
 
 
-@lru_cache(maxsize=4)
+def _kept_if_small(index: Callable[[int], Index]) -> Callable[[int], Index]:
+    """Larger indexes are made anew each time, since they would hold gigabytes outside the memory budget."""
+    kept = lru_cache(maxsize=4)(index)
+    return lambda n_conditions: (kept if n_conditions <= _MOST_KEPT else index)(n_conditions)
+
+
+@_kept_if_small
 def _pair_of_cell(n_conditions: int) -> np.ndarray:
     first, second = pair_indices(n_conditions)
     pairs = np.zeros((n_conditions, n_conditions), np.intp)
@@ -39,7 +50,7 @@ def _pair_of_cell(n_conditions: int) -> np.ndarray:
     return pairs
 
 
-@lru_cache(maxsize=4)
+@_kept_if_small
 def _cells_of_pair(n_conditions: int) -> tuple[np.ndarray, np.ndarray]:
     first, second = pair_indices(n_conditions)
     return first * n_conditions + second, second * n_conditions + first
