@@ -45,7 +45,7 @@ def alone(module, paths, layer):
 
 def test_batches_equal_plain_passes_of_lone_images(net, paths, sizes):
     found = features(net, paths, ["0", "4", "9"])
-    assert max(sizes) == 32
+    assert sizes.count(1) == 1  # The trial's; any other would be a fall-back.
     for layer, units in found.items():
         assert_allclose(units, alone(net, paths, layer), atol=1e-5)
 
@@ -73,9 +73,9 @@ def test_copies_tie_wherever_they_stand(paths, sizes):
     "options", [{"tokens": "cls"}, {"tokens": "mean"}, {"regions": {"a": quadrant("upper-left")}}]
 )
 def test_tokens_and_regions_are_those_of_lone_images(paths, options, sizes):
-    vit = timm.models.VisionTransformer(16, 4, embed_dim=8, depth=2, num_heads=2)
+    vit = timm.models.VisionTransformer(16, 4, embed_dim=32, depth=2, num_heads=2)
     found = features(vit, paths, "blocks.*", **options)
-    assert max(sizes) == 32
+    assert sizes.count(1) == 1
     lone = bl.network_features(
         vit, paths, layers="blocks.*", center=False, preprocess=lambda image: STEPS(image), **options
     )
@@ -130,3 +130,56 @@ def test_files_are_decoded_once(net, paths, monkeypatch):
     monkeypatch.setattr(images, "_decoded", lambda path: opened.append(path) or decode(path))
     bl.network_rdms(net, paths, preprocess=STEPS)
     assert sorted(opened) == sorted([paths[0], *paths])  # The first also shows the layers.
+
+
+@pytest.mark.parametrize("blank", [False, True])
+def test_copies_tie_though_the_first_image_hides_uneven_rounding(paths, blank):
+    """One output, or a blank image, often comes out the same from sums that BLAS orders by address."""
+    Image.new("RGB", (16, 16), "black" if blank else "olive").save(paths[0])
+    for path in paths[2:]:
+        shutil.copy(paths[1], path)
+    steps = Preprocessing(3, 3, "bilinear", (0, 0, 0), (1, 1, 1))
+    for _ in range(4 if blank else 20):
+        module = nn.Sequential(nn.Flatten(), nn.Linear(27, 7, not blank), nn.Tanh(), nn.Linear(7, 1))
+        units = bl.network_features(module, paths, layers="3", center=False, preprocess=steps)["3"].values
+        assert (units[1:] == units[1]).all()
+
+
+def test_a_patched_method_sees_lone_images(paths, sizes):
+    vit = timm.models.VisionTransformer(16, 4, embed_dim=8, depth=1, num_heads=2)
+    vit.forward_head = lambda tokens: tokens[:, 0]
+    features(vit, paths, "blocks.0")
+    assert set(sizes) == {1}
+
+
+def test_large_inputs_are_not_batched(paths, sizes):
+    steps = Preprocessing(900, 900, "nearest", (0, 0, 0), (1, 1, 1))
+    bl.network_features(nn.AdaptiveAvgPool2d(4), paths[:2], layers="output", preprocess=steps)
+    assert set(sizes) == {1}
+
+
+def test_each_output_may_be_in_half_precision(paths):
+    shown, network = {}, load_network(Custom(lambda _, x: x.bfloat16()), STEPS)
+    each_output(reader.Reader(network, "output", "all", paths[:2]), shown.__setitem__)
+    assert shown[1].equal(STEPS(Image.open(paths[1]))[None].bfloat16())
+
+
+def test_an_image_may_give_a_convolution_an_empty_batch(paths):
+    def detect(module, pixels):
+        boxes = pixels.new_ones(int(pixels.std() > 1.3), 64, 6, 6)
+        return module.conv(boxes).sum((0, 2, 3))[None]
+
+    Image.new("RGB", (16, 16), "grey").save(paths[1])
+    steps = Preprocessing(16, 16, "nearest", (0.5,) * 3, (0.1,) * 3)
+    module = Custom(detect, conv=nn.Conv2d(64, 64, 3, padding=1))
+    units = bl.network_features(module, paths[:2], layers="output", center=False, preprocess=steps)["output"]
+    assert units.values.any(1).tolist() == [True, False]
+
+
+def test_copies_tie_through_ragged_tokens(paths):
+    for path in paths[2:]:
+        shutil.copy(paths[1], path)
+    for _ in range(12):
+        vit = timm.models.VisionTransformer(16, 4, num_classes=1, embed_dim=6, depth=1, num_heads=2)
+        units = features(vit, paths, "output")["output"].values
+        assert (units[1:] == units[1]).all()

@@ -116,3 +116,10 @@ def test_labels_are_kept_and_units_matched(rng):
 def test_bad_features_name_their_cause(features, reference, cause):
     with pytest.raises(bl.InputError, match=cause):
         pca_scores(features, 2, reference=reference)
+
+
+@pytest.mark.parametrize("blind_units", [0, 100])
+def test_of_equally_extreme_images_the_first_is_positive(blind_units):
+    half = np.random.default_rng(0).normal(size=(40, 12))
+    scores = bl.networks.pca_scores(np.pad(np.r_[half, -half], [(0, 0), (0, blind_units)]), 12)[:40]
+    assert (scores.max(0) > -scores.min(0)).all()

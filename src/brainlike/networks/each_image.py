@@ -19,7 +19,7 @@ def each_output(reader: Reader, receive: Callable[[int, torch.Tensor], None]) ->
 
     def keep(tap: Tap, rows: slice, outputs: torch.Tensor) -> None:
         outputs = outputs.cpu()
-        reader.check_finite(tap, rows, reader.flat(tap, outputs).numpy(force=True))
+        reader.check_finite(tap, rows, reader.as_array(tap, outputs))
         for index, output in enumerate(outputs, rows.start):
             receive(index, output)
 

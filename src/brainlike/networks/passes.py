@@ -139,14 +139,13 @@ def _through_file(
 def _fill(
     reader: Reader, blocks: list[Block], cost: float, advance: Callable[[float], None], put: Put
 ) -> None:
-    dtype = getattr(torch, reader.dtype.name)
     by_tap: dict[Tap, dict[Part, list[Block]]] = defaultdict(lambda: defaultdict(list))
     for block in blocks:
         by_tap[block.part.tap][block.part].append(block)
 
     def keep(tap: Tap, rows: slice, outputs: torch.Tensor) -> None:
         for part, its_blocks in by_tap[tap].items():
-            units = reader.flat(tap, part.crop(outputs)).to("cpu", dtype).numpy(force=True)
+            units = reader.as_array(tap, part.crop(outputs))
             for block in its_blocks:
                 reader.check_finite(tap, rows, units[:, block.units])
                 put(block, rows, units[:, block.units])

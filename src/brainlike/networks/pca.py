@@ -13,6 +13,8 @@ from .products import chunk_width, product_seconds
 
 # Below this share of the largest variance, a component is rounding and its direction arbitrary.
 _NULL = 1e-12
+# Of the images within this share of the most extreme, the first gives the sign, so that rounding does not.
+_TIED = 1 - 1e-9
 # Products in float32 are off by about 1e-7 of an image's mean squared length. An eigenvalue of at
 # least this share of that length keeps five digits.
 _RESOLVED = 1e-2
@@ -43,7 +45,7 @@ class Decomposition:
 
     def __init__(self, fitted: int, others: int, units: int, dtype: DTypeLike = np.float64) -> None:
         narrow = _is_narrow(fitted, units)
-        self._route = _ByUnits(fitted, others, units) if narrow else _ByImages(fitted, others, dtype)
+        self._route = _ByUnits(fitted, others, units) if narrow else _ByImages(fitted, others, units, dtype)
         self._twins = [list(range(others or fitted))]
 
     def add(self, fitted: np.ndarray, others: np.ndarray | None = None) -> None:
@@ -77,7 +79,8 @@ class Decomposition:
         if found is None:
             return None
         variances, own, scores = found
-        signs = np.sign(own[np.abs(own).argmax(0), np.arange(components)])
+        extreme = np.abs(own) >= _TIED * np.abs(own).max(0)
+        signs = np.sign(own[extreme.argmax(0), np.arange(components)])
         scores *= signs * (variances > _NULL * variances[0])
         for first, *twins in self._twins:
             scores[twins] = scores[first]
@@ -87,9 +90,9 @@ class Decomposition:
 class _ByImages:
     """The images' Gram matrix, which is small however wide the layer."""
 
-    def __init__(self, fitted: int, others: int, dtype: DTypeLike) -> None:
+    def __init__(self, fitted: int, others: int, units: int, dtype: DTypeLike) -> None:
         self._single = np.dtype(dtype) == np.float32
-        self.width = _SINGLE_WIDTH if self._single else chunk_width(fitted + others)
+        self.width = min(units, _SINGLE_WIDTH if self._single else chunk_width(fitted + others))
         # In column order, so that BLAS and the eigensolver work in place, on the lower triangle.
         self._inner = np.zeros((fitted, fitted), order="F")
         self._cross = np.zeros((others, fitted), order="F")

@@ -14,14 +14,14 @@ from ..core.errors import InputError
 from ..core.threads import spread, thread_count
 from ..stimuli.images import open_image
 from .batch_statistics import batches, use_batch_statistics
-from .forms import forms
+from .forms import UnevenBatchError, among_noise, check_products, forms
 from .loading import Network
 from .preprocessing import network_input
 from .running import Probe, evaluating, precision, probe, replicate
 from .taps import Layers, Tap, choose_taps
 from .trace import agree, sample, trace
 
-# Arrays the size of the largest output that a forward pass holds at once.
+# Arrays the size of the largest input or output that a forward pass holds at once.
 _LIVE_OUTPUTS = 4
 
 Receive = Callable[[Tap, slice, torch.Tensor], None]
@@ -54,8 +54,9 @@ class Reader:
         self.seconds = {tap: thread_count() * tap.call.seconds for tap in self.taps}
         """How long one thread takes over one image, up to each tap. Until `check`, it is a high guess."""
         self._calls = traced.calls[: 1 + max(tap.call.depth for tap in self.taps)]
-        self._image_bytes = _LIVE_OUTPUTS * self.dtype.itemsize * max(prod(c.shape) for c in traced.calls)
-        self._forms, self._checked = forms(network, self._calls), False
+        largest = max(prod(traced.input_shape), *(prod(call.shape) for call in traced.calls))
+        self._image_bytes = _LIVE_OUTPUTS * self.dtype.itemsize * largest
+        self._forms, self._checked = forms(network, self._calls, traced.input_shape), False
         self._sets: Sequence[range] = [range(len(paths))]
         self._template: nn.Module | None = None
         self._axes: dict[Tap, list[int]] = {}
@@ -88,13 +89,13 @@ class Reader:
         self._forms, self._sets = [replace(self._forms[0], batch=size)], sets
         self._idle.clear()
 
-    def flat(self, tap: Tap, units: torch.Tensor) -> torch.Tensor:
-        """As (image, unit)."""
+    def as_array(self, tap: Tap, units: torch.Tensor) -> np.ndarray:
+        """(image, unit), in `dtype`."""
         if self._any_order:
             if tap not in self._axes:  # setdefault, so that two threads agree.
                 self._axes.setdefault(tap, sorted(range(1, units.ndim), key=units.stride, reverse=True))
             units = units.permute(0, *self._axes[tap])
-        return units.reshape(len(units), -1)
+        return units.reshape(len(units), -1).to("cpu", getattr(torch, self.dtype.name)).numpy(force=True)
 
     def check_finite(self, tap: Tap, rows: slice, units: np.ndarray) -> None:
         if not (finite := np.isfinite(units).all(1)).all():
@@ -175,25 +176,25 @@ class Reader:
 
     def _run_checked(self, replica: Probe, rows: Sequence[int], observe: _Observe) -> None:
         """Run the first images, then the very first again, which shows any state that they left behind."""
-        samples = {}
+        samples, count = {}, len(rows)
 
         def first(tap: Tap, outputs: torch.Tensor) -> None:
             samples[tap] = self._as_traced(tap, outputs[0])
             observe(tap, outputs)
 
         def again(tap: Tap, outputs: torch.Tensor) -> None:
-            self.seconds[tap] = (time.perf_counter() - start) / len(rows)
-            found = self._as_traced(tap, outputs[0])
-            if len(rows) > 1:
+            self.seconds[tap] = (time.perf_counter() - start) / count
+            found = self._as_traced(tap, outputs[min(1, count - 1)])
+            if count > 1:
                 units = tap.reduce(outputs)
                 if not (found.equal(samples[tap]) and bool((units[2:] == units[0]).all())):
-                    raise ArithmeticError("An image's last digit depends on its place or company in a batch.")
+                    raise UnevenBatchError
 
         self._run(replica, self._pixels(rows), 0, self.taps, first)
-        start, copies = time.perf_counter(), self._pixels([0] * len(rows))
-        if len(rows) > 1:
-            copies[1] = 1 - 3 * copies[1]  # Company unlike any that it had.
-        self._run(replica, copies, 0, self.taps, again)
+        if count > 1:
+            check_products(self._built(), self._calls, count)
+        start, pixels = time.perf_counter(), self._pixels([0])
+        self._run(replica, among_noise(pixels, count) if count > 1 else pixels, 0, self.taps, again)
         self._checked = True
 
     def _as_traced(self, tap: Tap, output: torch.Tensor) -> torch.Tensor:

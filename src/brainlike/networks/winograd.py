@@ -42,6 +42,8 @@ def convolve(images: torch.Tensor, weight: np.ndarray, bias: np.ndarray) -> torc
     count, inputs, height, width = images.shape
     outputs = weight.shape[1] * PANEL
     result = empty_maps(count, outputs, height, width)
+    if count == 0:  # Such as a detector's boxes, in an image without any.
+        return result
     reads, writes = patches(count, height, width, 2, 4, 1), patches(count, height, width, 2, 2, 0)
     band = -(-len(reads) // -(-len(reads) // _BAND))
     band = max(4, band + band % 2)  # It must split into sixes and fours.
