@@ -12,7 +12,7 @@ from .convolutions import speed_up_convolutions
 from .loading import Network
 from .preprocessing import is_standard
 from .running import device, named_layers, precision, replicate
-from .trace import Call
+from .trace import Call, Trace
 
 # A batch shares out Python's time. Up to these sizes it stays in the cache, and wastes little on few images.
 _BATCHES = (32, 16, 8, 4)
@@ -44,11 +44,10 @@ class Form:
         return template
 
 
-def forms(network: Network, calls: Sequence[Call], input_shape: tuple[int, ...]) -> list[Form]:
-    """Those worth trying for a pass that makes these calls. The last is the network as it is written."""
+def forms(network: Network, traced: Trace) -> list[Form]:
+    """Those worth trying. The last is the network as it is written."""
     fast = device().type == "cpu" and precision(network.module) == torch.float32
-    stock = is_standard(network.preprocess) and _is_stock(network.module)
-    batch = _batch(network.module, calls, prod(input_shape)) if stock else 1
+    batch = _batch(network.module, traced.calls, prod(traced.input_shape)) if is_stock(network) else 1
     return list(dict.fromkeys([Form(fast, batch), Form(fast), Form(False)]))
 
 
@@ -87,20 +86,20 @@ def _weights(module: nn.Module, calls: Sequence[Call]) -> list[nn.Parameter | No
 
 
 def _batch(module: nn.Module, calls: Sequence[Call], inputs: int) -> int:
-    """It depends on the calls alone, so that no budget and no number of images or cores changes a digit."""
+    """It depends on the network alone, so that no budget and no number of images or cores changes a digit."""
     sizes, weights = [prod(call.shape) for call in calls], _weights(module, calls)
     products = sum(size * prod(w.shape[1:]) for size, w in zip(sizes, weights, strict=True) if w is not None)
     most = min(_BATCH_INPUT / inputs, _BATCH_OUTPUT / max(sizes), _BATCH_PRODUCTS / max(products, 1))
     return next((batch for batch in _BATCHES if batch <= most and batch * gcd(*sizes) % _TURN == 0), 1)
 
 
-def _is_stock(module: nn.Module) -> bool:
-    """Whether it holds none of the user's code, which could mix a batch in ways that no trial shows."""
-    return all(
+def is_stock(network: Network) -> bool:
+    """Whether it holds none of the user's code, which could keep state, or mix a batch unnoticed."""
+    return is_standard(network.preprocess) and all(
         type(part).__module__.startswith(_WRITTEN_FOR_BATCHES)
         and not (part._forward_hooks or part._forward_pre_hooks or "forward" in vars(part))
         and not any(map(_is_users_function, vars(part).values()))
-        for part in module.modules()
+        for part in network.module.modules()
     )
 
 

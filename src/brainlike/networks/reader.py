@@ -14,7 +14,7 @@ from ..core.errors import InputError
 from ..core.threads import spread, thread_count
 from ..stimuli.images import open_image
 from .batch_statistics import batches, use_batch_statistics
-from .forms import UnevenBatchError, among_noise, check_products, forms
+from .forms import UnevenBatchError, among_noise, check_products, forms, is_stock
 from .loading import Network
 from .preprocessing import network_input
 from .running import Probe, evaluating, precision, probe, replicate
@@ -56,7 +56,8 @@ class Reader:
         self._calls = traced.calls[: 1 + max(tap.call.depth for tap in self.taps)]
         largest = max(prod(traced.input_shape), *(prod(call.shape) for call in traced.calls))
         self._image_bytes = _LIVE_OUTPUTS * self.dtype.itemsize * largest
-        self._forms, self._checked = forms(network, self._calls, traced.input_shape), False
+        self._forms, self._checked = forms(network, traced), False
+        self._repeats = not is_stock(network)
         self._sets: Sequence[range] = [range(len(paths))]
         self._template: nn.Module | None = None
         self._axes: dict[Tap, list[int]] = {}
@@ -79,6 +80,7 @@ class Reader:
     def check(self) -> None:
         """Settle on a form now, or raise the error that every form gives."""
         if not self._checked:
+            self._repeats = True  # Only a second run gives the times, free of setting up.
             self._read([range(1)], [], lambda *_: None, lambda _: None)
 
     def use_batch_statistics(self, sets: Sequence[range], size: int) -> None:
@@ -193,8 +195,9 @@ class Reader:
         self._run(replica, self._pixels(rows), 0, self.taps, first)
         if count > 1:
             check_products(self._built(), self._calls, count)
-        start, pixels = time.perf_counter(), self._pixels([0])
-        self._run(replica, among_noise(pixels, count) if count > 1 else pixels, 0, self.taps, again)
+        if count > 1 or self._repeats:
+            start, pixels = time.perf_counter(), self._pixels([0])
+            self._run(replica, among_noise(pixels, count) if count > 1 else pixels, 0, self.taps, again)
         self._checked = True
 
     def _as_traced(self, tap: Tap, output: torch.Tensor) -> torch.Tensor:
