@@ -30,8 +30,8 @@ COMMANDS = {
     "`run --dry-run`, the same": "run occlusion/study.toml --dry-run",
     "`compare`, its 12 scenes and ResNet-6": "compare --images occlusion/scenes --brain brain.nc --out out "
     "--network occlusion/networks/resnet6-seed0.safetensors",
-    "`prf`, two of its runs": f"prf {RUNS}-wedge_bold.nii.gz {RUNS}-ring_bold.nii.gz --field 19.5 14.7 --out out "
-    "--apertures occlusion/apertures/wedge.npy --apertures occlusion/apertures/ring.npy",
+    "`prf`, two of its runs": f"prf {RUNS}-wedge_bold.nii.gz {RUNS}-ring_bold.nii.gz --out out "
+    "--field 19.5 14.7 --apertures occlusion/apertures/wedge.npy --apertures occlusion/apertures/ring.npy",
     "`stimuli occlusion`, its scenes": "stimuli occlusion occlusion/scenes --out out",
     "`stimuli masking`, 40 objects": "stimuli masking objects --out out",
     "`train classify`, ResNet-10, one epoch of those at 64 px": f"train classify --depths 10 {TRAINING}",

@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 import timm
+import torch
 from networks import plain
 from networks.plain import Custom, draw
 from numpy.testing import assert_allclose, assert_array_equal
@@ -183,3 +184,33 @@ def test_copies_tie_through_ragged_tokens(paths):
         vit = timm.models.VisionTransformer(16, 4, num_classes=1, embed_dim=6, depth=1, num_heads=2)
         units = features(vit, paths, "output")["output"].values
         assert (units[1:] == units[1]).all()
+
+
+def with_statistics(module):
+    for part in module.modules():
+        if isinstance(part, nn.BatchNorm2d):
+            for values in (part.running_mean, part.weight.data, part.bias.data):
+                values.normal_(std=0.5)
+            part.running_var.uniform_(0.5, 2)
+    return module
+
+
+@pytest.mark.parametrize(
+    ("layers", "folded"), [(["bn1", "layer1", "fc"], "conv1"), (["conv1", "layer1", "fc"], "layer1.0.conv1")]
+)
+def test_folded_normalisation_gives_the_plain_features(paths, layers, folded):
+    module = with_statistics(bl.networks.resnet(10, width=4, classes=8))
+    weights = [value.clone() for value in module.state_dict().values()]
+    for layer, units in features(module, paths, layers).items():
+        expected = alone(module, paths, layer)
+        assert_allclose(units, expected, atol=1e-5 * np.abs(expected).max())
+    assert all(map(torch.equal, weights, module.state_dict().values()))
+    used = reader.Reader(load_network(module, STEPS), layers, "all", paths)
+    used.check()
+    assert used._forms[0].folds[0][0] == folded
+
+
+def test_batch_statistics_are_not_folded_away(paths):
+    module = with_statistics(nn.Sequential(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4)))
+    maps = features(module, paths, "1", batch_statistics=37)["1"].values.reshape(37, 4, -1)
+    assert_allclose(maps.mean((0, 2)), module[1].bias.detach(), atol=1e-5)

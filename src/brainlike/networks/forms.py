@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from .convolutions import speed_up_convolutions
+from .folding import Folds, find_folds, fold
 from .loading import Network
 from .preprocessing import is_standard
 from .running import device, named_layers, precision, replicate
@@ -35,20 +36,26 @@ class Form:
     fast: bool
     """Whether the convolutions are replaced."""
     batch: int = 1
+    folds: Folds = ()
 
     def build(self, module: nn.Module, calls: Sequence[Call]) -> nn.Module:
         """A copy of the module in this form, ready for these calls."""
         template = replicate(module)
+        fold(template, self.folds)
         if self.fast:
             speed_up_convolutions(template, {call.module: call.shape for call in calls})
         return template
 
 
-def forms(network: Network, traced: Trace) -> list[Form]:
+def forms(network: Network, traced: Trace, tapped: Sequence[Call]) -> list[Form]:
     """Those worth trying. The last is the network as it is written."""
     fast = device().type == "cpu" and precision(network.module) == torch.float32
-    batch = _batch(network.module, traced.calls, prod(traced.input_shape)) if is_stock(network) else 1
-    return list(dict.fromkeys([Form(fast, batch), Form(fast), Form(False)]))
+    tried = [Form(fast), Form(False)]
+    if is_stock(network):
+        batch = _batch(network.module, traced.calls, prod(traced.input_shape))
+        folds = find_folds(network.module, traced.calls, tapped) if fast else ()
+        tried = [Form(fast, batch, folds), Form(fast, 1, folds), *tried]
+    return list(dict.fromkeys(tried))
 
 
 def among_noise(image: torch.Tensor, count: int) -> torch.Tensor:

@@ -56,7 +56,7 @@ class Reader:
         self._calls = traced.calls[: 1 + max(tap.call.depth for tap in self.taps)]
         largest = max(prod(traced.input_shape), *(prod(call.shape) for call in traced.calls))
         self._image_bytes = _LIVE_OUTPUTS * self.dtype.itemsize * largest
-        self._forms, self._checked = forms(network, traced), False
+        self._forms, self._checked = forms(network, traced, [tap.call for tap in self.taps]), False
         self._repeats = not is_stock(network)
         self._sets: Sequence[range] = [range(len(paths))]
         self._template: nn.Module | None = None
@@ -85,7 +85,7 @@ class Reader:
 
     def use_batch_statistics(self, sets: Sequence[range], size: int) -> None:
         """From now on, batch normalisation uses the statistics of batches from within each of the sets."""
-        self._forms = [form for form in self._forms if form.batch == 1]
+        self._forms = [form for form in self._forms if form.batch == 1 and not form.folds]
         self.check()
         use_batch_statistics(self._built(), self.network.name)
         self._forms, self._sets = [replace(self._forms[0], batch=size)], sets
