@@ -15,12 +15,15 @@ from brainlike.networks.resnets import imagenet_preprocessing, resnet
 from brainlike.networks.taps import check_layers
 
 TINY = "a ResNet-10 of width 8 at 64 px"
+HOOKED = f"{TINY}, with a user's hook"
 CASES = [
     ("resnet18.a1_in1k", 300),
     ("resnet18.a1_in1k", 10),
     ("vit_tiny_patch16_224", 100),
     ("vit_tiny_patch16_224", 10),
     (TINY, 300),
+    (HOOKED, 300),
+    ("resnet50.a1_in1k", 100),
 ]
 BATCH = 32
 
@@ -77,7 +80,9 @@ def tiny_network():
 
 
 def row(name, count, repeats):
-    model = (tiny_network() if name == TINY else timm.create_model(name, pretrained=True)).eval()
+    model = (tiny_network() if TINY in name else timm.create_model(name, pretrained=True)).eval()
+    if name == HOOKED:
+        model.register_forward_hook(lambda *_: None)
     few = count < 100
     layers = check_layers(model)
     with tempfile.TemporaryDirectory() as folder:
@@ -92,7 +97,7 @@ def row(name, count, repeats):
             theirs_s = min(theirs_s, seconds)
     np.testing.assert_allclose(ours.square(), theirs, rtol=0, atol=1e-5)
     work = f"Images to RDMs, {name}, {count} images"
-    return Row(work, "forward hooks, `np.corrcoef`", ours_s, theirs_s, 1 if few or name == TINY else 2)
+    return Row(work, "forward hooks, `np.corrcoef`", ours_s, theirs_s, 1 if few or TINY in name else 2)
 
 
 def rows(cases=CASES, repeats=2):
