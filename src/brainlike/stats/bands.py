@@ -34,7 +34,7 @@ class Curve:
     def errors(self, rng: np.random.Generator) -> np.ndarray:
         """Normal draws (draw, time) with the estimate's covariance."""
         factor = np.linalg.qr(np.nan_to_num(self.deviations)).R
-        # Fixed signs keep the draws from jumping when rounding differs.
+        # Fixed signs keep the draws from jumping when rounding differs, unless some times are collinear.
         factor *= np.where(np.diagonal(factor) < 0, -1, 1)[:, None]
         return rng.standard_normal((N_DRAWS, len(factor))) @ factor
 
