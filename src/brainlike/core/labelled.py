@@ -11,8 +11,7 @@ from xarray.indexes import PandasIndex
 
 @lru_cache(maxsize=32)
 def _axis(dim: str, dtype: np.dtype, labels: bytes) -> tuple[xr.Variable, PandasIndex]:
-    array = np.frombuffer(labels, dtype)
-    array.flags.writeable = False  # Results share it.
+    array = np.frombuffer(labels, dtype)  # Read-only, as it must be for results to share it.
     index = PandasIndex(array, dim, dtype)
     return index.create_variables()[dim], index
 

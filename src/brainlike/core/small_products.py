@@ -13,6 +13,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 PANEL_BYTES = 64
+SINGLE_PANEL, DOUBLE_PANEL = PANEL_BYTES // 4, PANEL_BYTES // 8
+BLOCK_ROWS = 6
 _PACE = -(-PANEL_BYTES // 3)
 
 
@@ -62,4 +64,4 @@ def _block(n_rows: int) -> Any:
     )
 
 
-six_rows, four_rows = _block(6), _block(4)
+six_rows, four_rows = _block(BLOCK_ROWS), _block(4)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy import uint64
 
 from ..core.kernel import kernel, kernel_inner
-from ..core.small_products import PANEL_BYTES, six_rows
+from ..core.small_products import BLOCK_ROWS, DOUBLE_PANEL, six_rows
 from .nnls import FLAT, State, carry_on, fit_size, new_state, restart
 
 # Subtracting the held-out cells from a sum of squares is accurate while this share remains.
@@ -18,8 +18,6 @@ _LEAST_REMAINDER = 1e-4
 _NEAR_FLAT = 1e-9
 # A predictor with less than this share of its squares outside the others may have been let in by rounding.
 _LEAST_OWN = 1e-9
-_PANEL = PANEL_BYTES // 8
-_ROWS = 6
 
 
 class Sums(NamedTuple):
@@ -67,7 +65,7 @@ def fit_folds(
     unique, and so owes nothing to the guess, and if subtraction lost no digits.
     """
     n_rows, n = 2 * len(sums.pairs) - 2, len(sums.cross)
-    n_panels = -(-capacity // _PANEL)
+    n_panels = -(-capacity // DOUBLE_PANEL)
     fold = _Fold(
         held=np.empty((n_rows, n)),
         held_target=np.empty(n_rows),
@@ -76,11 +74,11 @@ def fit_folds(
         residuals=np.empty(n_rows),
         outside=np.empty(n, bool),
         members=np.empty(capacity, np.uint64),
-        member_held=np.zeros((capacity + _ROWS, n_rows)),
-        member_panels=np.zeros((n_panels, n_rows, _PANEL)),
+        member_held=np.zeros((capacity + BLOCK_ROWS, n_rows)),
+        member_panels=np.zeros((n_panels, n_rows, DOUBLE_PANEL)),
         member_gram=np.empty((capacity, capacity + 8)),
         member_cross=np.empty(capacity),
-        product=np.empty((_ROWS, n_panels * _PANEL)),
+        product=np.empty((BLOCK_ROWS, n_panels * DOUBLE_PANEL)),
     )
     sound = np.zeros(len(left_out), bool)
     _fit_each(sums, fold, new_state(capacity), left_out, weights, slopes, offsets, sound)
@@ -220,15 +218,15 @@ def _extend(sums: Sums, fold: _Fold, known: int, size: int) -> None:
     """The training sums of the members from `known` on."""
     members, gram, panels = fold.members, fold.member_gram, fold.member_panels
     for a in range(uint64(known), uint64(size)):
-        member, panel, lane = members[a], a // uint64(_PANEL), a % uint64(_PANEL)
+        member, panel, lane = members[a], a // uint64(DOUBLE_PANEL), a % uint64(DOUBLE_PANEL)
         fold.member_cross[a] = fold.cross[member]
         for row in range(uint64(len(fold.held))):
             fold.member_held[a, row] = panels[panel, row, lane] = fold.held[row, member]
     # In strips, which leaves most of the upper triangle out.
-    for top in range(known, size, _ROWS):
-        end = min(top + _ROWS, size)
-        for column in range(0, end, _PANEL):
-            six_rows(fold.member_held[top:], panels[column // _PANEL], fold.product, column)
+    for top in range(known, size, BLOCK_ROWS):
+        end = min(top + BLOCK_ROWS, size)
+        for column in range(0, end, DOUBLE_PANEL):
+            six_rows(fold.member_held[top:], panels[column // DOUBLE_PANEL], fold.product, column)
         for a in range(uint64(top), uint64(end)):
             member, line = members[a], a - uint64(top)
             for b in range(a + uint64(1)):

@@ -7,12 +7,13 @@ import numpy as np
 
 from ..core.kernel import kernel_inner, kernel_summing
 from ..rdm.comparison import LEAST_CELLS
+from ..rdm.scoring import for_kernels
 
 
 def r_squared(predictions: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """(group, prediction, target) from (group, row, pair)."""
     out = np.empty((*predictions.shape[:2], targets.shape[1]))
-    _of_predictions(_plain(predictions), _plain(targets), LEAST_CELLS, out)
+    _of_predictions(for_kernels(predictions), for_kernels(targets), LEAST_CELLS, out)
     return out
 
 
@@ -23,18 +24,11 @@ def r_squared_of_fits(
     out = np.empty((*weights.shape[:2], targets.shape[1]))
     blank = 0 * predictors.sum(0)  # A cell is missing if any predictor's is.
     weights, intercepts, predictors, blank, targets = map(
-        _plain, (weights, intercepts, predictors, blank, targets)
+        for_kernels, (weights, intercepts, predictors, blank, targets)
     )
     prediction, variations = np.empty(len(blank)), np.empty(out.shape[2])
     _of_fits(weights, intercepts, predictors, blank, targets, LEAST_CELLS, prediction, variations, out)
     return out
-
-
-def _plain(values: np.ndarray) -> np.ndarray:
-    """One array type for the kernels, which are then compiled once."""
-    view = np.ascontiguousarray(values, np.float64).view()
-    view.flags.writeable = False
-    return view
 
 
 @kernel_inner

@@ -47,11 +47,11 @@ class Form:
         return template
 
 
-def forms(network: Network, traced: Trace, tapped: Sequence[Call]) -> list[Form]:
+def forms(network: Network, traced: Trace, tapped: Sequence[Call], stock: bool) -> list[Form]:
     """Those worth trying. The last is the network as it is written."""
     fast = device().type == "cpu" and precision(network.module) == torch.float32
     tried = [Form(fast), Form(False)]
-    if is_stock(network):
+    if stock:
         batch = _batch(network.module, traced.calls, prod(traced.input_shape))
         folds = find_folds(network.module, traced.calls, tapped) if fast else ()
         tried = [Form(fast, batch, folds), Form(fast, 1, folds), *tried]

@@ -10,7 +10,7 @@ from PIL import Image
 from ..core.errors import InputError, check_count
 from ..core.image_files import Images, find_images, image_paths
 from ..core.memory import budget
-from ..stimuli.images import check_images, pixel_digest
+from ..stimuli.images import check_apart, check_images, pixel_digest
 from .pca import check_components
 from .preprocessing import Preprocess, is_standard
 
@@ -46,10 +46,7 @@ class ImageRows:
             return digest, steps.resized(image) if steps else None
 
         digests, resized = zip(*check_images(self.paths, keep), strict=True)
-        shown = dict(zip(digests[:count], self.paths, strict=False))
-        for path, digest in zip(self.paths[count:], digests[count:], strict=True):
-            if digest in shown:
-                raise InputError(f"{path}: this reference image is also the stimulus {shown[digest]}.")
+        check_apart(self.paths, digests, count)
         return dict(zip(self.paths, resized, strict=True)) if steps else {}
 
 

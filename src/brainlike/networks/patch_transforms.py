@@ -15,7 +15,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-LANES = 16
+from ..core.small_products import SINGLE_PANEL
+
+LANES = SINGLE_PANEL
 """Channels come in multiples of this."""
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 

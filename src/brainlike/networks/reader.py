@@ -56,8 +56,9 @@ class Reader:
         self._calls = traced.calls[: 1 + max(tap.call.depth for tap in self.taps)]
         largest = max(prod(traced.input_shape), *(prod(call.shape) for call in traced.calls))
         self._image_bytes = _LIVE_OUTPUTS * self.dtype.itemsize * largest
-        self._forms, self._checked = forms(network, traced, [tap.call for tap in self.taps]), False
-        self._repeats = not is_stock(network)
+        stock = is_stock(network)
+        self._forms = forms(network, traced, [tap.call for tap in self.taps], stock)
+        self._checked, self._repeats = False, not stock
         self._sets: Sequence[range] = [range(len(paths))]
         self._template: nn.Module | None = None
         self._axes: dict[Tap, list[int]] = {}

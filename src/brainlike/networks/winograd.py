@@ -8,11 +8,10 @@ import numpy as np
 import torch
 
 from ..core.kernel import kernel
-from ..core.small_products import PANEL_BYTES, four_rows, six_rows
+from ..core.small_products import SINGLE_PANEL, four_rows, six_rows
 from ..core.threads import spread
 from .patch_transforms import channels_last, empty_maps, joiner, patches, splitter
 
-PANEL = PANEL_BYTES // 4
 # Tiles handled at once: enough rows for an efficient product, few enough to stay in the cache.
 _BAND = 100
 _KERNEL_BASIS = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]], np.float32)
@@ -21,17 +20,17 @@ _join = joiner(np.array([[1, 1, 1, 0], [0, 1, -1, -1]]))
 
 
 def transform_weight(weight: torch.Tensor) -> np.ndarray:
-    """From (out, in, 3, 3) to (16, panel, in, PANEL), once; BLAS would repack it for every image."""
+    """From (out, in, 3, 3) to (16, panel, in, SINGLE_PANEL), once; BLAS would repack it for every image."""
     basis, inputs = np.kron(_KERNEL_BASIS, _KERNEL_BASIS), weight.shape[1]
-    panels = weight.detach().reshape(-1, PANEL, inputs, 9).numpy()
-    result = weight.new_empty(16, len(panels), inputs * PANEL).numpy()
+    panels = weight.detach().reshape(-1, SINGLE_PANEL, inputs, 9).numpy()
+    result = weight.new_empty(16, len(panels), inputs * SINGLE_PANEL).numpy()
 
     def work(part: slice) -> None:
         for index in range(part.start, part.stop):
             np.matmul(basis, panels[index].T.reshape(9, -1), out=result[:, index])
 
     spread(work, len(panels), 2 * result[:, 0].nbytes)
-    return result.reshape(16, -1, inputs, PANEL)
+    return result.reshape(16, -1, inputs, SINGLE_PANEL)
 
 
 def convolve(images: torch.Tensor, weight: np.ndarray, bias: np.ndarray) -> torch.Tensor:
@@ -40,7 +39,7 @@ def convolve(images: torch.Tensor, weight: np.ndarray, bias: np.ndarray) -> torc
     The bias may be empty.
     """
     count, inputs, height, width = images.shape
-    outputs = weight.shape[1] * PANEL
+    outputs = weight.shape[1] * SINGLE_PANEL
     result = empty_maps(count, outputs, height, width)
     if count == 0:  # Such as a detector's boxes, in an image without any.
         return result
@@ -76,9 +75,9 @@ def _convolve(
         for k in range(16):
             for index in range(weight.shape[1]):
                 for start in range(0, in_sixes, 6):
-                    six_rows(spectra[k, start:], weight[k, index], products[k, start:], index * PANEL)
+                    six_rows(spectra[k, start:], weight[k, index], products[k, start:], index * SINGLE_PANEL)
                 for start in range(in_sixes, band, 4):
-                    four_rows(spectra[k, start:], weight[k, index], products[k, start:], index * PANEL)
+                    four_rows(spectra[k, start:], weight[k, index], products[k, start:], index * SINGLE_PANEL)
         for tile in range(band):
             for channel in range(len(bias)):
                 products[5, tile, channel] += bias[channel]  # This point goes into all four pixels.

@@ -3,7 +3,6 @@
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from ..core.errors import InputError
 from ..core.memory import check_size
 from ..core.table_header import names_images
-from .files.hdf5 import datasets_in
+from .files.hdf5 import datasets_among, nodes_in
 from .files.read import ARRAY_READERS, read_variables
 from .files.variables import Variables
 
@@ -26,10 +25,10 @@ def read_arrays(path: Path) -> Variables:
 
 def _of_hdf5(path: Path) -> Variables:
     with h5py.File(path, "r") as file:
-        arrays: Variables = {name: _as_array(one[()]) for name, one in datasets_in(file).items() if one.shape}
-        nodes: dict[str, Any] = {"": file}
-        file.visititems(nodes.__setitem__)
-        for name, node in nodes.items():
+        nodes = nodes_in(file)
+        datasets = datasets_among(nodes)
+        arrays: Variables = {name: _as_array(one[()]) for name, one in datasets.items() if one.shape}
+        for name, node in {"": file, **nodes}.items():
             for key in filter(names_images, node.attrs):
                 if np.ndim(node.attrs[key]):
                     arrays[f"{name}/{key}".lstrip("/")] = _as_array(node.attrs[key])

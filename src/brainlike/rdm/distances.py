@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from ..core.kernel import kernel, kernel_inner, kernel_inner_strict, kernel_summing
-from ..core.small_products import PANEL_BYTES, six_rows
+from ..core.small_products import DOUBLE_PANEL, six_rows
 from .pairs import pair_count
 
 # What inner products become: squared distances, 1 - cosine, or the same from small whole numbers.
@@ -15,7 +15,6 @@ ALWAYS_SORTED = 5000  # pairs
 
 # Inner products in float64 are good to well within this share of the patterns' squared lengths.
 _ROUNDING = 2.0**-46
-_PANEL = PANEL_BYTES // 8
 _CACHED_VALUES = 64_000  # Larger sets of patterns are left to BLAS.
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, which scatters neighbouring keys.
 
@@ -54,8 +53,11 @@ def unrestored_distances(
     # A few rows at a time stay in the cache, and most of the lower triangle is never computed.
     n_batches, n, n_channels = left.shape
     if n < 6 or n * n_channels <= _CACHED_VALUES:
-        squares, n_panels = np.empty((n_batches, n)), -(-n // _PANEL)
-        packed, room = np.zeros((n_panels * (n >= 6), n_channels, _PANEL)), np.empty((7, n_panels * _PANEL))
+        squares, n_panels = np.empty((n_batches, n)), -(-n // DOUBLE_PANEL)
+        packed, room = (
+            np.zeros((n_panels * (n >= 6), n_channels, DOUBLE_PANEL)),
+            np.empty((7, n_panels * DOUBLE_PANEL)),
+        )
         _multiply_in_panels(left, right, kind, scale, packed, room, squares, out)
         return squares
     squares, step = np.vecdot(left, right), 40 if n < 400 else 96
@@ -130,12 +132,12 @@ def _multiply_in_panels(
                 room[i % 6, j] = total
             squares[batch, i] = room[i % 6, i]
             for k in range(0 if n < 6 else n_channels):
-                packed[i // _PANEL, k, i % _PANEL] = right[batch, i, k]
+                packed[i // DOUBLE_PANEL, k, i % DOUBLE_PANEL] = right[batch, i, k]
         _row_terms(squares[batch], kind, terms)
         for start in range(0, n - 1, 6):
             top = n - 6 if start > n - 6 >= 0 else start
-            for panel in range(top // _PANEL, len(packed)):
-                six_rows(left[batch, top:], packed[panel], room, panel * _PANEL)
+            for panel in range(top // DOUBLE_PANEL, len(packed)):
+                six_rows(left[batch, top:], packed[panel], room, panel * DOUBLE_PANEL)
             _fill_rows(room[: n if n < 6 else 6], top, 0, terms, kind, scale, out[batch])
 
 

@@ -1,6 +1,7 @@
 """Checking the values and labels that users hand in."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,7 @@ def positions_of(known: np.ndarray, wanted: Any) -> np.ndarray:
     numeric = known.dtype.kind in "iuf"
     text = {label: index for index, label in enumerate(as_labels(known, "labels"))}
 
+    @cache
     def slack() -> float:
         """3 x 0.1 s is the sample at 0.3 s."""
         return 1e-6 * np.diff(np.sort(known)).min() if len(known) > 1 else 1e-12

@@ -5,11 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.kernel import kernel_inner, kernel_summing
-from ..core.small_products import PANEL_BYTES, six_rows
+from ..core.small_products import BLOCK_ROWS, DOUBLE_PANEL, six_rows
 from .pairs import pair_count
 
-_PANEL = PANEL_BYTES // 8
-_ROWS = 6
 # Running sums are good to well within this share of all the squares that have passed through them.
 _ROUNDING = 2.0**-43
 _MOST_STEPS = 64
@@ -30,7 +28,7 @@ class _Room(NamedTuple):
 
 def by_voxel(means: np.ndarray) -> np.ndarray:
     """Means (condition, voxel) as `sliding_distances` takes them: (voxel, condition), padded with zeros."""
-    width = -(-(len(means) + _ROWS) // _PANEL) * _PANEL
+    width = -(-(len(means) + BLOCK_ROWS) // DOUBLE_PANEL) * DOUBLE_PANEL
     out = np.zeros((means.shape[1], width))
     np.subtract(means.T, means.mean(1), out=out[:, : len(means)])  # A large offset would cost digits.
     return out
@@ -49,7 +47,7 @@ def sliding_distances(patterns: np.ndarray, n: int, members: np.ndarray) -> tupl
         changed=np.empty(2 * most + 1, np.uint32),
         left=np.empty(width * most),
         right=np.empty(width * most),
-        products=np.empty((_ROWS, width)),
+        products=np.empty((BLOCK_ROWS, width)),
         running=np.empty(pair_count(n)),
         sums=np.empty((3, width)),
         terms=np.empty((2, width)),
@@ -63,7 +61,7 @@ def _slide(
     patterns: np.ndarray, n: int, members: np.ndarray, room: _Room, out: np.ndarray, margins: np.ndarray
 ) -> None:
     width, most = patterns.shape[1], members.shape[1]
-    n_panels = -(-n // _PANEL)
+    n_panels = -(-n // DOUBLE_PANEL)
     last_in, changed, left, right, products, running, sums, terms = room
     steps = 0
     for sphere in range(len(members)):
@@ -93,7 +91,7 @@ def _slide(
             for i in range(width):
                 sums[0, i] = sums[1, i] = sums[2, i] = 0
         rows = left[: width * depth].reshape(width, depth)
-        panels = right[: n_panels * depth * _PANEL].reshape(n_panels, depth, _PANEL)
+        panels = right[: n_panels * depth * DOUBLE_PANEL].reshape(n_panels, depth, DOUBLE_PANEL)
         _lay_out(patterns, changed, n_new, rows, panels, sums)
         margins[sphere] = _ROUNDING * _standardise(sums, n, size, terms)
         _update(rows, panels, n, terms, products, running, out[sphere])
@@ -122,13 +120,13 @@ def _lay_out(
             squares[i] += sign * value * value
             passed[i] += value * value
         for panel in range(len(panels)):
-            for lane in range(_PANEL):
-                panels[panel, k, lane] = sign * pattern[np.uint64(panel * _PANEL + lane)]
-    for panel in range(width // _PANEL):
+            for lane in range(DOUBLE_PANEL):
+                panels[panel, k, lane] = sign * pattern[np.uint64(panel * DOUBLE_PANEL + lane)]
+    for panel in range(width // DOUBLE_PANEL):
         for k in range(depth):
             pattern = patterns[voxels[k]]
-            for lane in range(_PANEL):
-                row = np.uint64(panel * _PANEL + lane)
+            for lane in range(DOUBLE_PANEL):
+                row = np.uint64(panel * DOUBLE_PANEL + lane)
                 rows[row, k] = pattern[row]
 
 
@@ -156,10 +154,10 @@ def _update(
     out: np.ndarray,
 ) -> None:
     pair = 0
-    for top in range(0, n - 1, _ROWS):
-        for panel in range((top + 1) // _PANEL, len(panels)):
-            six_rows(rows[top:], panels[panel], products, panel * _PANEL)
-        for i in range(top, min(top + _ROWS, n - 1)):
+    for top in range(0, n - 1, BLOCK_ROWS):
+        for panel in range((top + 1) // DOUBLE_PANEL, len(panels)):
+            six_rows(rows[top:], panels[panel], products, panel * DOUBLE_PANEL)
+        for i in range(top, min(top + BLOCK_ROWS, n - 1)):
             change, total, distances = products[i - top, i + 1 : n], running[pair:], out[pair:]
             inverse, mean, inverses, means = terms[0, i], terms[1, i], terms[0, i + 1 :], terms[1, i + 1 :]
             for j in range(len(change)):

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import struct
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -171,3 +171,11 @@ def pixel_digest(image: Image.Image) -> str:
 def check_images(paths: Iterable[Path], keep: Callable[[Image.Image], Any] = pixel_digest) -> list[Any]:
     """Decode every file, so that a bad one fails before long work. Returns what to `keep` of each."""
     return for_each("Checking images", lambda path: keep(open_image(path)), list(paths), _TYPICAL_BYTES)
+
+
+def check_apart(paths: Sequence[Path], digests: Sequence[str | None], n_stimuli: int) -> None:
+    """That no reference image has a stimulus's pixels. The stimuli come first."""
+    shown = dict(zip(digests[:n_stimuli], paths, strict=False))
+    for path, digest in zip(paths[n_stimuli:], digests[n_stimuli:], strict=True):
+        if digest in shown:
+            raise InputError(f"{path}: this reference image is also the stimulus {shown[digest]}.")

@@ -7,7 +7,7 @@ from ..core.errors import InputError, listing
 from ..core.image_files import find_images, image_paths
 from ..core.labels import check_unique
 from ..core.tables import Table, match_images, read_table
-from ..stimuli.images import check_images
+from ..stimuli.images import check_apart, check_images
 from .engine.digests import joint_sha256
 from .stimulus_settings import StimulusTable
 
@@ -47,9 +47,6 @@ def stimulus_paths(folder: Path, shown: Sequence[str]) -> list[Path]:
 
 def reference_size(reference: Path, folder: Path, shown: Sequence[str]) -> int:
     """How many reference images there are, once each is known to be readable and no stimulus."""
-    stimuli, others = stimulus_paths(folder, shown), image_paths(reference)
-    known = dict(zip(check_images(stimuli), stimuli, strict=True))
-    for path, digest in zip(others, check_images(others), strict=True):
-        if digest in known:
-            raise InputError(f"{path}: this reference image is also the stimulus {known[digest]}.")
-    return len(others)
+    paths = [*stimulus_paths(folder, shown), *image_paths(reference)]
+    check_apart(paths, check_images(paths), len(shown))
+    return len(paths) - len(shown)

@@ -1,14 +1,13 @@
 """The files of one run."""
 
 import csv
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from ...core.atomic import SCRATCH_PREFIX, replacing_file, replacing_in
+from ...core.atomic import remove_scratch, replacing_file, replacing_in
 from ...core.errors import InputError
 from ..checkpoints import SUFFIX, read_checkpoint
 from .batches import Batches
@@ -56,8 +55,7 @@ class RunFiles:
     def tidy(self) -> None:
         """Remove what only served to resume, and drafts that a kill cut short."""
         self.state.unlink()
-        for draft in self.folder.glob(f"{SCRATCH_PREFIX}*"):
-            shutil.rmtree(draft)
+        remove_scratch(self.folder)
 
     def write_logs(self, curves: list[dict[str, float]], unreadable: dict[str, str]) -> None:
         if curves:

@@ -26,18 +26,22 @@ _BOOKKEEPING = {
 Nodes = dict[str, h5py.Group | h5py.Dataset]
 
 
-def _nodes_in(file: h5py.File) -> Nodes:
+def nodes_in(file: h5py.File) -> Nodes:
     """Everything by its path, if the arrays fit in memory: a tiny file can state any size."""
     found: Nodes = {}
     file.visititems(found.__setitem__)
-    arrays = (node for node in found.values() if isinstance(node, h5py.Dataset))
+    arrays = datasets_among(found).values()
     check_size("Its arrays", sum(prod(one.shape or ()) * max(one.dtype.itemsize, 8) for one in arrays))
     return found
 
 
 def datasets_in(file: h5py.File) -> dict[str, h5py.Dataset]:
     """Every dataset, if they fit in memory."""
-    return {name: node for name, node in _nodes_in(file).items() if isinstance(node, h5py.Dataset)}
+    return datasets_among(nodes_in(file))
+
+
+def datasets_among(nodes: Nodes) -> dict[str, h5py.Dataset]:
+    return {name: node for name, node in nodes.items() if isinstance(node, h5py.Dataset)}
 
 
 def is_own_netcdf(path: Path) -> bool:
@@ -91,8 +95,8 @@ def read_hdf5(path: Path) -> Variables:
     with h5py.File(path, "r") as file:
         if "brainlike_format" in file.attrs:
             return _own_rdms(file, path)
-        nodes = _nodes_in(file)
-        datasets = {name: node for name, node in nodes.items() if isinstance(node, h5py.Dataset)}
+        nodes = nodes_in(file)
+        datasets = datasets_among(nodes)
         if "dissimilarities" in datasets and "pattern_descriptors" in file:
             return {path.stem: described(_members(file, nodes))}
         if "rsatoolbox_version" in file.attrs:
